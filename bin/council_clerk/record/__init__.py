@@ -1,0 +1,1 @@
+"""The run folder: storing it, advancing it and checking it."""

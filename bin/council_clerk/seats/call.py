@@ -1,0 +1,49 @@
+"""What every transport is handed, and what it hands back."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+# Set in the environment of every seat that the clerk launches, so that it cannot convene a council.
+SEAT_MARK = "COUNCIL_SEAT"
+
+
+class Interrupted(Exception):
+    """The run is stopping (a signal, or the call cap). The seat is not at fault."""
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    schema: dict[str, Any]
+    model: str
+    reasoning_mode: str
+    deadline: float  # seconds since the epoch
+    project: Path
+    may_read: bool  # whether the task has any use for the project's files
+    stop: threading.Event
+    before_resend: Callable[[], None]  # counts one more call, or raises Interrupted
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str  # one word, such as auth, billing, model, timeout
+    message: str  # the provider's own words and the next step, with no key in it
+    retry: bool  # whether the seat's one retry could help
+    disables: str = ""  # "provider" or "model" when further calls to it are pointless
+
+
+@dataclass(frozen=True)
+class Delivery:
+    text: str = ""
+    failure: Failure | None = None
+    raw: str = ""  # what the provider sent when it was no reply, with no key in it
+    model: str = ""  # as the provider reported it
+    had_tools: bool = False  # whether the seat could open files
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None

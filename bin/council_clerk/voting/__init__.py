@@ -1,0 +1,1 @@
+"""Reads ballots and counts them. Standard library only, so the two scripts run anywhere."""
