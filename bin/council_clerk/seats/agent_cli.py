@@ -1,0 +1,213 @@
+"""Runs an agent CLI as a seat: in an empty folder, with few variables, and with the prompt on stdin."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from council_clerk.seats import cli_output, failures, wire
+from council_clerk.seats.call import SEAT_MARK, Delivery, Failure, Interrupted, Request
+from council_clerk.seats.providers import Provider, find_program
+
+# What a program needs to start, find its login and reach the network. No key is among them.
+INHERITED = """
+    PATH HOME USER LOGNAME LANG LC_* TZ TMPDIR XDG_* DBUS_SESSION_BUS_ADDRESS
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
+    VOLTA_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR
+    SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT TEMP TMP USERNAME USERPROFILE HOMEDRIVE HOMEPATH
+    APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES*
+"""
+# A seat map chooses the model, so its name must not pass for a flag or mean anything to cmd.exe.
+MODEL_NAME = re.compile(r"\w[\w.:/@+~\[\]-]*", re.ASCII)
+DROPPED_FLAG = re.compile(
+    r"^.*(unknown|unexpected|unrecognized|no such) (option|argument|flag|feature).*$"
+    r"|^.*(invalid value|argument .* is invalid).*$",
+    re.I | re.M,
+)
+POLL_SECONDS = 0.02
+VERSION_SECONDS = 15
+
+
+class Ended(NamedTuple):
+    code: int | None  # None if the deadline passed
+    stdout: bytes
+    stderr: bytes
+
+
+def send(provider: Provider, request: Request) -> Delivery:
+    if request.model and not MODEL_NAME.fullmatch(request.model):
+        return Delivery(failure=failures.named("model", f"{request.model!r} is not a model's name"))
+    reads = request.may_read and "read_args" in provider.settings
+    try:
+        with _scratch() as folder:
+            arguments, variables = _prepare(provider, request, reads, folder)
+            prompt = cli_output.FORMATS[provider.settings.get("output", "text")].escape(request.prompt)
+            ended = _run(provider, arguments, variables, prompt, folder, request.deadline, request.stop)
+    except (OSError, ValueError) as error:
+        return Delivery(failure=failures.named("setup", f"{provider.name} could not be started: {error}"))
+    return replace(_read(provider, request, ended), had_tools=reads)
+
+
+def version(provider: Provider, deadline: float = float("inf"), stop: threading.Event | None = None) -> str:
+    deadline = min(deadline, time.time() + VERSION_SECONDS)
+    try:
+        with _scratch() as folder:
+            ended = _run(provider, ["--version"], {}, "", folder, deadline, stop or threading.Event())
+    except (OSError, ValueError):
+        return ""
+    return (
+        ended.stdout.decode("utf-8", "replace").strip().partition("\n")[0].strip() if ended.code == 0 else ""
+    )
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="council-seat-")).resolve()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _prepare(
+    provider: Provider, request: Request, reads: bool, folder: Path
+) -> tuple[list[str], dict[str, str]]:
+    """Writes the provider's files, and returns its arguments and variables with the placeholders filled."""
+    settings = provider.settings
+    values = {
+        "model": request.model,
+        "effort": provider.effort(request),
+        "project": str(request.project.resolve()),
+        "files": str(folder),
+        "schema": json.dumps(wire.strict(request.schema, wire.BOUNDS)),
+    }
+
+    def fill(template: str) -> str:
+        return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
+
+    groups = {
+        "args": True,
+        "read_args": reads,
+        "no_read_args": not reads,
+        "model_args": request.model,
+        "effort_args": values["effort"],
+        "schema_args": request.schema,
+        "extra_args": True,
+    }
+    for name, template in settings.get("files", {}).items():
+        (folder / name).write_text(fill(template), encoding="utf-8")
+    arguments = [fill(word) for group, used in groups.items() if used for word in settings.get(group, ())]
+    return arguments, {name: fill(value) for name, value in settings.get("env", {}).items()}
+
+
+def _inherited(provider: Provider) -> dict[str, str]:
+    forms = [*INHERITED.split(), *provider.settings.get("pass_env", ()), provider.key_variable]
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if any(fnmatchcase(name.upper(), form.upper()) for form in forms)
+    }
+
+
+def _run(
+    provider: Provider,
+    arguments: list[str],
+    variables: dict[str, str],
+    prompt: str,
+    folder: Path,
+    deadline: float,
+    stop: threading.Event,
+) -> Ended:
+    program, *leading = provider.settings["command"]
+    argv = [find_program(program), *leading, *arguments]
+    if argv[0].lower().endswith((".cmd", ".bat")) and re.search(r'[&|<>^%!"\r\n]', "".join(argv)):
+        raise ValueError('its .cmd launcher cannot be given a path or an argument with any of &|<>^%!"')
+    # Files, not pipes: nothing blocks on a CLI that does not read, or on a child that outlives it.
+    stdin, stdout, stderr, empty = (folder / name for name in ("stdin", "stdout", "stderr", "empty"))
+    stdin.write_bytes(prompt.encode("utf-8", "replace"))
+    empty.mkdir()
+    environment = _inherited(provider) | variables | {SEAT_MARK: "1"}
+    with stdin.open("rb") as source, stdout.open("wb") as out, stderr.open("wb") as err:
+        process = subprocess.Popen(
+            argv, stdin=source, stdout=out, stderr=err, cwd=empty, env=environment, start_new_session=True
+        )
+    try:
+        while (code := process.poll()) is None and time.time() < deadline:
+            if stop.wait(POLL_SECONDS):
+                raise Interrupted
+    finally:
+        _kill_tree(process)
+    return Ended(code, stdout.read_bytes(), stderr.read_bytes())
+
+
+def _kill_tree(process: subprocess.Popen[bytes]) -> None:
+    running = process.poll() is None
+    if sys.platform == "win32":
+        if running:
+            taskkill = Path(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
+            subprocess.run([taskkill, "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        # A child may have left the group, so the tree is listed while its root still lives.
+        for pid in [-process.pid, *(_descendants(process.pid) if running else ())]:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
+
+
+def _descendants(root: int) -> list[int]:
+    try:
+        table = subprocess.run([find_program("ps"), "-A", "-o", "pid=", "-o", "ppid="], capture_output=True)
+    except OSError:
+        return []
+    pairs = [(int(pid), int(parent)) for pid, parent in re.findall(rb"(\d+) +(\d+)", table.stdout)]
+    tree = [root]
+    for member in tree:
+        tree += [pid for pid, parent in pairs if parent == member]
+    return tree[1:]
+
+
+def _read(provider: Provider, request: Request, ended: Ended) -> Delivery:
+    given = _inherited(provider) | provider.settings.get("env", {})
+    secrets = [
+        provider.key(),
+        *(given[name].strip() for name in given if re.search("KEY|TOKEN|SECRET", name)),
+    ]
+    out, err = (failures.redact(data.decode("utf-8", "backslashreplace"), secrets) for data in ended[1:])
+    raw = f"{out}\n{err}".strip()
+    if ended.code is None:
+        return Delivery(failure=failures.timed_out(), raw=raw)
+    try:
+        ended.stdout.decode("utf-8")
+        delivery = cli_output.FORMATS[provider.settings.get("output", "text")].read(out, err)
+    except wire.MISSHAPEN:
+        delivery = Delivery()
+        if ended.code == 0 and out.strip():
+            delivery = wire.failed(delivery, "garbled", f"The output is not in the expected format: {out}")
+    if ended.code != 0 and not delivery.failure:
+        delivery = replace(
+            delivery, text="", failure=_crash(provider, request, ended.code, err.strip() or out)
+        )
+    return delivery if delivery.text.strip() else replace(delivery, raw=raw)
+
+
+def _crash(provider: Provider, request: Request, code: int, said: str) -> Failure:
+    if dropped := DROPPED_FLAG.search(said):
+        installed = version(provider, request.deadline, request.stop) or "unknown"
+        return failures.named("flag", f"{provider.name} (version {installed}) said: {dropped[0]}")
+    # The reason comes last, after any warnings.
+    return failures.classify(None, f"Exit code {code}: {said.strip()[-300:]}", otherwise="crash")

@@ -1,0 +1,107 @@
+"""One POST that ends at the deadline or on a stop, whatever the server does. It follows no redirect."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import ipaddress
+import json
+import queue
+import socket
+import threading
+import time
+from typing import Any, NamedTuple
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from council_clerk.seats.call import Interrupted, Request
+
+POLL_SECONDS = 0.05
+LARGEST_BODY = 16 << 20
+
+
+class Response(NamedTuple):
+    status: int
+    retry_after: str
+    body: bytes
+
+
+def post(base_url: str, path: str, headers: dict[str, str], body: Any, request: Request) -> Response | None:
+    """None means that the deadline passed."""
+    url = urlsplit(base_url)
+    connection, prefix, proxy_headers = _route(url)
+    target = prefix + url.path.rstrip("/") + path + (f"?{url.query}" if url.query else "")
+    headers = headers | proxy_headers
+    headers |= {"Content-Type": "application/json", "User-Agent": "council-clerk"}
+    payload = json.dumps(body, default=str).encode("utf-8")
+    outcome: queue.SimpleQueue[Response | Exception] = queue.SimpleQueue()
+    sockets: list[socket.socket] = []
+    abandoned = threading.Event()
+
+    def exchange() -> None:
+        try:
+            with contextlib.closing(connection):
+                connection.connect()
+                sockets.append(connection.sock)
+                if not abandoned.is_set():
+                    connection.request("POST", target, payload, headers)
+                    with connection.getresponse() as reply:
+                        wait = reply.getheader("Retry-After", "").strip()
+                        outcome.put(Response(reply.status, wait, reply.read(LARGEST_BODY)))
+        except Exception as error:
+            outcome.put(error)
+
+    # A socket timeout bounds neither a name look-up nor a trickle of bytes, so this thread keeps the time.
+    if time.time() < request.deadline:
+        threading.Thread(target=exchange, daemon=True).start()
+    while time.time() < request.deadline and not request.stop.is_set():
+        with contextlib.suppress(queue.Empty):
+            result = outcome.get(timeout=POLL_SECONDS)
+            if isinstance(result, Exception):
+                raise result
+            return result
+    abandoned.set()
+    for opened in sockets:  # hanging up tells the server to stop generating
+        with contextlib.suppress(OSError):
+            opened.shutdown(socket.SHUT_RDWR)
+    if request.stop.is_set():
+        raise Interrupted
+    return None
+
+
+def _route(url: SplitResult) -> tuple[http.client.HTTPConnection, str, dict[str, str]]:
+    """The connection, what goes before the path, and the headers that a plain proxy needs."""
+    secure = url.scheme == "https"
+    connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+    proxy = proxy_for(url)
+    if proxy is None:
+        return connect(url.netloc), "", {}
+    login = {}
+    if proxy.username:
+        from base64 import b64encode
+
+        pair = unquote(f"{proxy.username}:{proxy.password or ''}").encode("utf-8")
+        login["Proxy-Authorization"] = "Basic " + b64encode(pair).decode("utf-8")
+    connection = connect(proxy.hostname or "", proxy.port or 80)
+    if not secure:
+        return connection, f"http://{url.netloc}", login
+    connection.set_tunnel(url.netloc, headers=login)
+    return connection, "", {}
+
+
+def proxy_for(url: SplitResult) -> SplitResult | None:
+    if _is_loopback(url.hostname or ""):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    proxy = getproxies().get(url.scheme)
+    if not proxy or proxy_bypass(url.netloc):
+        return None
+    return urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
