@@ -1,0 +1,65 @@
+"""Counts the votes on an item, and says whether the council's result stands."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from .votes import Vote
+
+MIN_BALLOTS = 3
+
+
+class Decision(NamedTuple):
+    decision: str  # KEPT, REJECTED or UNVERIFIED
+    cause: str  # kept, veto, support, ballots, conditions or voters
+    support: float
+    reason: str
+    vetoes: tuple[int, ...]  # voter positions, from 1
+
+
+def threshold(voters: int) -> int:
+    """The support that keeps an item: ceil(voters / 2 + 1)."""
+    return (voters + 3) // 2
+
+
+def decide(votes: Sequence[Vote], resolved: Collection[int]) -> Decision:
+    """One item, from one vote per returned voter. `resolved` holds the positions whose QUALIFY is resolved."""
+    kinds = [vote.kind for vote in votes]
+    vetoes = tuple(voter for voter, kind in enumerate(kinds, 1) if kind == "REJECT")
+    met = sum(kind == "QUALIFY" and voter in resolved for voter, kind in enumerate(kinds, 1))
+    unmet, valid = kinds.count("QUALIFY") - met, len(kinds) - kinds.count("INVALID")
+    support, needed = kinds.count("APPROVE") + met / 2, threshold(len(votes))
+    score = f"Support is {support:g} of the {needed} needed"
+    criteria = ", ".join(dict.fromkeys(name for voter in vetoes for name in votes[voter - 1].criteria))
+    veto = f"{'A lone veto cites' if len(vetoes) == 1 else f'{len(vetoes)} vetoes cite'} {criteria}."
+
+    if fault := _voters_fault(len(votes)):
+        decision, cause, reason = "UNVERIFIED", "voters", fault
+    elif valid < MIN_BALLOTS:
+        decision, cause = "UNVERIFIED", "ballots"
+        reason = f"Valid ballots: {valid} of {len(votes)}; at least {MIN_BALLOTS} are needed."
+    elif vetoes:
+        decision, cause, reason = "REJECTED", "veto", ""
+    elif support >= needed:
+        decision, cause, reason = "KEPT", "kept", f"{score}, with no veto."
+    elif support + unmet / 2 >= needed:
+        decision, cause, reason = "UNVERIFIED", "conditions", f"{score}; open conditions decide it."
+    else:
+        decision, cause, reason = "REJECTED", "support", f"{score}."
+    return Decision(decision, cause, support, f"{reason} {veto}".strip() if vetoes else reason, vetoes)
+
+
+def doubt(decisions: Sequence[Decision], voters: int) -> str:
+    """Why the whole council is UNVERIFIED, or "" when it is VERIFIED."""
+    if not decisions:
+        return "There were no candidates to vote on."
+    unverified = sum(item.decision == "UNVERIFIED" for item in decisions)
+    most = f"Most items are UNVERIFIED: {unverified} of {len(decisions)}."
+    return _voters_fault(voters) or (most if 2 * unverified > len(decisions) else "")
+
+
+def _voters_fault(voters: int) -> str:
+    if voters >= MIN_BALLOTS and voters % 2:
+        return ""
+    return f"Voters returned: {voters}; the count needs an odd number, at least {MIN_BALLOTS}."
