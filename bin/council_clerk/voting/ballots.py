@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from . import wording
 from .afterwords import doubted
-from .forms import Sheet, read_sheet
+from .forms import UNNUMBERED, Sheet, read_sheet
 from .reply_text import strip_thinking
 from .votes import CRITERIA, FORMS, Vote, invalid
 from .wording import flatten, quote
@@ -17,6 +17,8 @@ __all__ = ["CRITERIA", "MAX_BYTES", "MAX_ITEMS", "Ballot", "Vote", "read_ballot"
 
 MAX_ITEMS = 1000
 MAX_BYTES = 1024 * 1024
+
+_TEMPLATE = wording.TEMPLATE_SLOT + r"|[:,] (?:reason|condition)(?:\r?\n|$)"
 
 
 class Ballot(NamedTuple):
@@ -36,9 +38,7 @@ def read_ballot(text: str, items: int, unresolved: Collection[int]) -> Ballot:
     votes = {item: _only_vote(cast.pop(item, [])) for item in range(1, items + 1)}
     for item, line in doubted(sheet.afterwords, {item: vote.kind for item, vote in votes.items()}).items():
         if votes[item].kind != "INVALID":
-            votes[item] = invalid(
-                f"{quote(line)} puts this vote in doubt; send final votes with no comment after them"
-            )
+            votes[item] = invalid(f"{quote(line)} puts this vote in doubt; send final votes only")
     for item in unresolved:
         if item in votes and votes[item].kind == "APPROVE":
             votes[item] = invalid(
@@ -46,10 +46,8 @@ def read_ballot(text: str, items: int, unresolved: Collection[int]) -> Ballot:
                 "vote QUALIFY with the check that resolves it, or REJECT with a criterion"
             )
     errors = [f"item {item}: {vote.text}" for item, vote in votes.items() if vote.kind == "INVALID"]
-    if unnumbered := cast.pop(-1, None):
-        errors.append(
-            f'{quote(unnumbered[0].text)} has no item number; give each entry an "item" from 1 to {items}'
-        )
+    if unnumbered := cast.pop(UNNUMBERED, None):
+        errors.append(f'{quote(unnumbered[0].text)} needs an "item" number from 1 to {items}')
     if cast:
         errors.append(f"there is no item {quote(', '.join(map(str, cast)))}; vote only on items 1 to {items}")
     return Ballot(tuple(votes.values()), tuple(errors))
@@ -61,22 +59,22 @@ def _one_voters_sheet(text: str, items: int) -> Sheet:
         raise ValueError(f"{items} items are too many; a ballot holds at most {MAX_ITEMS}")
     if len(text) > MAX_BYTES or len(text.encode("utf-8", "replace")) > MAX_BYTES:
         raise ValueError(f"the reply is over {MAX_BYTES} bytes; send only the votes, with short reasons")
-    sheet = read_sheet(re.sub("[\ufeff\u200b\u200e\u200f\u2060\xad]", "", strip_thinking(text)))
+    answer = re.sub("[\ufeff\u200b\u200e\u200f\u2060\xad]", "", strip_thinking(text))
+    sheet = read_sheet(answer)
     if len(sheet.voters) > 1:
         raise ValueError(f"the reply holds {len(sheet.voters)} voters' ballots; send only your own")
-    unfilled = len(sheet.slots) > 1 and all(map(wording.is_template_slot, sheet.slots))
+    others = [vote.kind for _, vote in sheet.entries if vote.kind != "APPROVE"]
+    unfilled = len(others) > 1 and set(others) == {"INVALID"} and re.search(_TEMPLATE, answer)
     if unfilled or any(voter[0] in "<[{" for voter in sheet.voters):
         raise ValueError("the reply repeats the template; replace its placeholders with your own votes")
     if not sheet.entries:
-        raise ValueError(
-            f"{quote(text)} holds no votes; on one line for each item from 1 to {items}, after 'item N:', {FORMS}"
-        )
+        raise ValueError(f"{quote(answer)} holds no votes; after 'item N:', for N from 1 to {items}, {FORMS}")
     if any(item == 0 for item, _ in sheet.entries):
         raise ValueError(
             f"there is no item 0, so every number may be off by one; number the items 1 to {items}"
         )
     for line in sheet.preamble:
-        if re.search(wording.DISOWNED, flatten(line)) or re.search(rf"(?:{wording.STRUCK})\s*$", line):
+        if line and wording.first_match(flatten(line), wording.DISOWNED, rf"(?:{wording.STRUCK})$"):
             raise ValueError(f"{quote(line)} says that these are not your final votes; send only final votes")
     return sheet
 

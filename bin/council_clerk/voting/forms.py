@@ -7,25 +7,32 @@ from typing import Any, NamedTuple
 
 from . import wording
 from .reply_text import split_json
-from .votes import FORMS, Vote, hedge_in, invalid, read_vote, takes_back
-from .wording import LOUD_VOTE_WORD, VOTE_WORD, flatten, kind_of, normalise, quote
+from .votes import FORMS, NAMES, Vote, hedge_in, invalid, read_vote, split_criteria, takes_back
+from .wording import LOUD_VOTE_WORD, VOTE_WORD, first_match, flatten, is_nothing, kind_of, normalise, quote
+
+UNNUMBERED = -1
 
 _LEAD = r"[ >#|+~✗—-]*"
-_VOTER = rf"(?i){_LEAD}(?:stage 5 ballots?[ :,(—-]*)?voter[ #]*(\d+|[a-z]|[<\[{{][\w ]*[>\]}}])(?= *(?:$|[:(),—-]|of ))"
+_HEADER = (
+    rf"(?i){_LEAD}(?=stage 5|voter)(?:stage 5 ballots?[ :,(—-]*)?"
+    r"(?:$|voter[ #]*(?P<voter>\d+|[a-z]|[<\[{][\w ]*[>\]}])(?= *(?:$|[:(),—-]|of )))"
+)
 _LABEL = (
-    rf"(?ai){_LEAD}(?:(?:\d+ *[.)|] *)?\[?(?:item|candidate)[ #]*(?P<named>\d{{1,9}})(?= *(?:$|[:.()\[\]|=✗—-]|{VOTE_WORD}))"
-    r"|[(\[]?(?P<bare>\d{1,9})(?= *(?:$|[:)\]|—]|[.-](?!\d))))"
+    rf"(?ai){_LEAD}(?:(?:\d+ *[.)|] *)?\[?(?:item|candidate)[ #]*(?P<named>\d{{1,9}})"
+    rf"(?= *(?:$|[:.()\[\]|=✗—-]|{VOTE_WORD}))|[(\[]?(?P<bare>\d{{1,9}})(?= *(?:$|[:)\]|—]|[.-](?!\d))))"
 )
-_FIELD = (
-    r"(?i)\b(?:(?:final )?vote|verdict|decision|ballot|criteri(?:on|a)|reason|justification|rationale) {0,3}:"
-)
-# A vote word opens a line or follows a separator. "Reject bad tokens" is a title, so something must set it off.
+_FIELD = r"(?i:\b(?:(?:final )?vote|verdict|decision|criteri(?:on|a)|reason|justification|rationale)) {0,3}:"
+# A vote word stands between separators, or is in capitals. "Reject bad tokens" is a title.
 _VOTE = (
-    rf"(?m)(?:^|[:.)\]|=>—]|(?<![a-zA-Z])-)[ ✗+]*\[?(?P<word>{VOTE_WORD}(?= *(?:$|[^\w\s'-]|-\s|because\b))"
-    rf"|(?:REJECT|QUALIFY)\b|APPROVE\b(?! *[a-zA-Z'-]))"
+    rf"(?m)(?:^|[:.)\]|=>—]|(?<![a-zA-Z])-)[ ✗+]*\[?"
+    rf"(?P<word>{VOTE_WORD}(?= *(?:$|[^\w\s'-]|-[\s>]|because\b))|(?:REJECT|QUALIFY)\b)"
 )
-_NOT_A_TITLE = rf"{LOUD_VOTE_WORD}|^\W*\d+\W*$|^[.-]\d|(?i:\b(?:i|my|voters?|voted?|said|was|draft|example|items? ?\d+)\b|(?:\bnot?|n't|never|cannot)\W*$)"
-_ITEM_KEYS = ("item", "vote", "criteria", "reason", "condition")
+# What stands between the label and the vote may name the item, but not negate or disown the vote.
+_NOT_A_TITLE = (
+    rf"{LOUD_VOTE_WORD}|^\W*\d+\W*$|^[.-]\d|\[ \]|(?:\b(?i:not?|never|cannot)|n't|\?)\W*$"
+    r"|(?i:\b(?:i|my|voters?|voted?|said|abstain|withdrawn|draft|example|items? ?\d+)\b)"
+)
+_KEYS = ("item", "vote", "criteria", "reason", "condition")
 
 
 class Sheet(NamedTuple):
@@ -33,12 +40,11 @@ class Sheet(NamedTuple):
     preamble: list[str]
     afterwords: list[tuple[int, str]]  # prose, and the item that it stands under (0: the whole ballot)
     voters: set[str]
-    slots: list[str]  # the reasons and conditions, to tell an echoed template
 
 
 def read_sheet(text: str) -> Sheet:
     """Raises ValueError when the reply is meant as JSON and is not a JSON ballot."""
-    sheet = Sheet([], [], [], set(), [])
+    sheet = Sheet([], [], [], set())
     key = re.search(r"""(?i)["'](?:ballots|vote)["']\s*:""", text)
     if key and not re.match(_LABEL, normalise(text[: key.end()].rpartition("\n")[2])):
         before, value, after = split_json(text)
@@ -57,69 +63,59 @@ def _read_json(value: Any, sheet: Sheet) -> None:
         raise ValueError('the JSON has no "ballots" list; send {"ballots": [...]} with one entry per item')
     sheet.afterwords.extend((0, str(extra)) for extra in fields.values() if extra)
     for entry in entries:
-        number = (
-            re.fullmatch(r"(?ai)(?:item )?(\d{1,9})", str(entry.get("item")))
-            if isinstance(entry, dict)
-            else None
-        )
-        sheet.entries.append(
-            (int(number[1]), _json_vote(entry, sheet)) if number else (-1, invalid(str(entry)))
-        )
-    for holder in (fields, *entries):
-        if isinstance(holder, dict) and holder.get("voter"):
-            sheet.voters.add(str(holder["voter"]))
+        if isinstance(entry, dict) and (number := re.fullmatch(r"(?a)\d{1,9}", str(entry.get("item")))):
+            sheet.entries.append((int(number[0]), _json_vote(entry)))
+        else:
+            sheet.entries.append((UNNUMBERED, invalid(str(entry))))
+    holders = (holder for holder in (fields, *entries) if isinstance(holder, dict))
+    sheet.voters.update(str(holder["voter"]) for holder in holders if holder.get("voter"))
 
 
-def _json_vote(entry: dict[str, Any], sheet: Sheet) -> Vote:
-    word, criteria, reason, condition = (entry.get(key) or "" for key in _ITEM_KEYS[1:])
+def _json_vote(entry: dict[str, Any]) -> Vote:
+    word, criteria, reason, condition = (entry.get(key) or "" for key in _KEYS[1:])
     names = criteria if isinstance(criteria, list) else [criteria]
     if not all(isinstance(field, str) for field in (word, reason, condition, *names)):
-        return invalid(
-            f"{quote(str(entry))} has a field that is not text; use strings, and a list for criteria"
-        )
+        return invalid(f"{quote(str(entry))} has a field that is not text; only criteria may be a list")
     if not re.fullmatch(VOTE_WORD, word.strip()):
         return invalid(f'the "vote" is {quote(word)}; it must be APPROVE, REJECT or QUALIFY alone')
-    kind = kind_of(word.strip())
-    cited = ", ".join(name for name in names if not re.fullmatch(wording.NOTHING, name))
-    extra = " ".join(f"{key}: {value}" for key, value in entry.items() if key not in _ITEM_KEYS and value)
-    sheet.slots.extend(filter(None, (reason, condition)))
-    if (
-        takes_back(extra)
-        or (kind == "APPROVE" and hedge_in(extra))
-        or (kind == "QUALIFY" and takes_back(reason))
-    ):
-        return invalid(
-            f"{quote(extra or reason)} casts doubt on the vote; use only the keys {', '.join(_ITEM_KEYS)}"
-        )
+    kind, cited = kind_of(word.strip()), ", ".join(name for name in names if not is_nothing(name))
+    aside = " ".join(f"{key}: {value}" for key, value in entry.items() if key not in _KEYS and value)
+    if takes_back(aside) or (kind == "APPROVE" and hedge_in(aside)):
+        return invalid(f"{quote(aside)} casts doubt on the vote; use only the keys {', '.join(_KEYS)}")
     if kind == "QUALIFY":
-        return read_vote(kind, f": {condition}")
-    if not re.fullmatch(wording.NOTHING, condition):
-        return invalid(
-            f"{kind} has the condition {quote(condition)}; only QUALIFY takes one, so drop it or vote QUALIFY"
-        )
-    if kind == "REJECT" and len(read_vote(kind, f": {cited}, some words").text) != len("some words"):
-        return invalid(read_vote(kind, f": {cited}" if not cited else f": ({quote(cited)}").text)
+        return read_vote(kind, f": {reason if takes_back(reason) else condition}")
+    if not is_nothing(condition):
+        return invalid(f"{kind} has the condition {quote(condition)}; drop it, or vote QUALIFY")
+    if kind == "REJECT" and (not cited or not is_nothing(split_criteria(cited)[1])):
+        return invalid(f'"criteria" is {quote(cited)}; list one or more, and nothing else; {NAMES}')
     return read_vote(kind, f": {cited}, {reason}" if cited else f": {reason}")
 
 
 def _read_lines(text: str, sheet: Sheet) -> None:
+    """Cuts the text into blocks, each an item's label and all the lines up to the next label."""
     blocks: list[tuple[re.Match[str] | None, list[str]]] = [(None, [])]
     columns: list[str] = []
+    indent, voted = 0, False
     for line in text.splitlines():
-        if voter := re.match(_VOTER, normalise(line)):
-            sheet.voters.add(voter[1])
-            line = line[voter.end() :].lstrip(":*_ ")
+        if header := re.match(_HEADER, normalise(line)):
+            sheet.voters.update(filter(None, [header["voter"]]))
+            line = line[header.end() :].lstrip(":*_ ")
+            if not voted:  # notes on the items, above the ballot proper
+                blocks[0][1].extend(note for _, notes in blocks[1:] for note in notes)
+                del blocks[1:]
         if re.fullmatch(r"[\s>]*(?:```|~~~)[`~]*\w*\s*", line):
             line = ""
         plain = normalise(line)
         label, (above, lines) = re.match(_LABEL, plain), blocks[-1]
-        if "|" in line and not label and re.search(r"(?i)\b(?:vote|verdict|decision|ballot)\b", plain):
-            columns = [cell.strip().lower() for cell in plain.split("|")]
-        if label and "|" in line and columns:
+        has_vote = re.search(VOTE_WORD, plain)
+        voted = voted or bool(has_vote and (label or above))
+        if "|" in line and label:
             line = _table_row(line, columns)
-        wrapped = above and _indent(line) > _indent(lines[0]) and not re.search(VOTE_WORD, plain)
-        if label and not (wrapped and lines[-1].strip() and not plain.lstrip().startswith("#")):
+        elif "|" in line and re.search(r"(?i)\b(?:vote|verdict|decision|ballot)\b", plain):
+            columns = [cell.strip().lower() for cell in plain.split("|")]
+        if label and (has_vote or not above or not _wraps(lines[-1], line, indent)):
             blocks.append((label, [line]))
+            indent = _indent(line)
         else:
             lines.append(line)
     for block in blocks:
@@ -128,72 +124,68 @@ def _read_lines(text: str, sheet: Sheet) -> None:
 
 def _table_row(line: str, columns: list[str]) -> str:
     """The row with its empty cells cleared and its condition named as one."""
-    cells = [
-        "" if re.fullmatch(wording.NOTHING, cell) and "?" not in cell else cell
-        for cell in line.split("|")[1:]
-    ]
-    for index, (cell, column) in enumerate(zip(cells, columns[1:])):
-        if cell and column in ("condition", "conditions"):
-            cells[index] = f" condition: {cell}"
-    return "|".join([line.partition("|")[0], *cells])
+    cells = line.split("|")
+    for index, column in enumerate(columns[1 : len(cells)], 1):
+        if is_nothing(cells[index]):
+            cells[index] = ""
+        elif column in ("condition", "conditions"):
+            cells[index] = f" condition: {cells[index]}"
+    return "|".join(cells)
 
 
 def _read_block(label: re.Match[str] | None, lines: list[str], sheet: Sheet, last: bool) -> None:
-    """One item's label and all the lines up to the next label."""
     written = "\n".join(lines)[label.end() if label else 0 :]
     plain = re.sub(_FIELD, lambda field: ":".rjust(len(field[0])), normalise(written))
-    vote = re.search(_VOTE, plain) if label else None
-    if not label or not (vote or label["named"] or re.search(LOUD_VOTE_WORD, lines[0])):
+    vote = re.search(_VOTE, plain)
+    # "2. ABSTAIN" is an attempt at a vote; "2. Read the findings" is a list in prose.
+    if not label or not (vote or label["named"] or lines[0].isupper() or re.search(LOUD_VOTE_WORD, lines[0])):
         if sheet.entries:
             sheet.afterwords.extend((0, line) for line in lines)
         else:
             sheet.preamble.extend(lines)
         return
     item = int(label["named"] or label["bare"])
-    if not vote:
-        if wording.is_template_slot(written) or not re.search(
-            r"(?i)stage 5|final (?:ballot|vote)|my ballot", written
-        ):
-            sheet.entries.append((item, invalid(f"{quote(lines[0])} holds no plain vote; {FORMS}")))
-        return
-    rest, *below = written[vote.end() :].split("\n")
-    own = _continuation(rest, below, lines[0], headed="\n" in written[: vote.end()])
+    rest, *below = written[vote.end() if vote else 0 :].split("\n")
+    own = _continuation(rest, below, _indent(lines[0]), headed=not vote or "\n" in written[: vote.end()])
     sheet.afterwords.extend((0 if last else item, line) for line in below[own:])
     rest = "\n".join([rest, *(line.lstrip(" \t>") for line in below[:own])])
-    rest = re.sub(rf"(?m)(?:^|(?<=[,;|—.]))[ *_-]{{0,9}}{_FIELD[4:]}[*_]{{0,2}}", " ", rest, flags=re.I)
-    kind, title = kind_of(vote["word"]), flatten(plain[: vote.start("word")])
-    if kind != "APPROVE":
-        sheet.slots.append(rest)
-    if takes_back(rest):
+    rest = re.sub(rf"(?m)(?:^|(?<=[,;|—.]))[ *_-]{{0,9}}{_FIELD}[*_]{{0,2}}", " ", rest)
+    if takes_back(rest) and re.search(r"(?i)\bitems? ?\d", rest):  # it may take back another vote too
         sheet.afterwords.append((item, rest))
-    doubted = re.search(_NOT_A_TITLE, title) or re.search(wording.SECOND_THOUGHT, title)
+    kind, title = (kind_of(vote["word"]), label[0] + plain[: vote.start("word")]) if vote else ("", "")
     if (
-        doubted
-        or re.search(wording.STRUCK, lines[0] + title + rest)
-        or (kind == "APPROVE" and hedge_in(label[0] + title))
+        not kind
+        or re.search(wording.STRUCK, title + rest)
+        or first_match(flatten(title[label.end() :]), _NOT_A_TITLE, wording.RETRACTION)
+        or (kind == "APPROVE" and first_match(flatten(title), wording.CONDITION, "✗"))
     ):
-        sheet.entries.append(
-            (item, invalid(f"{quote(' '.join(lines))} is struck out, negated or hedged; {FORMS}"))
-        )
+        sheet.entries.append((item, invalid(f"{quote(' '.join(lines))} is not one plain vote; {FORMS}")))
     else:
         sheet.entries.append((item, read_vote(kind, rest)))
 
 
-def _continuation(rest: str, below: list[str], first: str, headed: bool) -> int:
+def _continuation(previous: str, below: list[str], indent: int, headed: bool) -> int:
     """How many of the lines below a vote still belong to it."""
-    count, previous = 0, rest
+    count = 0
     for number, line in enumerate(below, 1):
-        words, adjacent = flatten(line).lstrip(">+- "), number == count + 1
+        words = flatten(line).lstrip(">+- ")
         if not words:
             continue
-        field = re.match(_FIELD, words) or words.lower().startswith("condition:")
-        mid_sentence = words[0].islower() or re.search(r"[a-z] [a-z]+,?$", previous.rstrip()[-80:])
-        if not (field or _indent(line) > _indent(first) or (adjacent and (headed or mid_sentence))):
-            break
-        if re.match(r"(?i)(?:summary|tally|totals?|overall|let me know|thanks?)\b", words):
+        field = re.match(rf"{_FIELD}|(?i:condition) ?:", words)
+        follows = number == count + 1 and (headed or words[0].islower() or _wraps(previous, line, indent))
+        closing = re.match(r"(?i)(?:summary|tally|totals?|overall|let me know|thanks?)\b", words)
+        if closing or not (field or follows or _indent(line) > indent):
             break
         count, previous = number, line
     return count
+
+
+def _wraps(previous: str, line: str, indent: int) -> bool:
+    """Whether a line goes on from the one above: it is indented, or that one stops in mid-sentence."""
+    if not previous.strip() or re.match(r"\s*#", line):
+        return False
+    unfinished = re.search(r"[a-z] [a-z]+,?$", previous.rstrip()[-80:])
+    return _indent(line) > indent or bool(unfinished and not re.match(r"(?i)\W*(?:item ?\d+|\d\d?)\b", line))
 
 
 def _indent(line: str) -> int:

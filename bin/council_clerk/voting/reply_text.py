@@ -15,7 +15,7 @@ _OPEN_TAG = rf"(?m)^[ \t]*<{_TAG}"
 _CLOSE_TAG = rf"</{_TAG}(?![\"'.,;)]|`(?!``))(?:(?<=[^ ]</think>)|(?! (?!item|voter)[a-z]))"
 # With no opening tag to vouch for it, it must also start a line, or end a sentence and its line.
 _LONE_CLOSE_TAG = rf"(?m)^[ \t]*</{_TAG}|(?<![\w,:] )</{_TAG}(?=[ \t\r]*(?:$|[{{#]|```|(?i:item|voter)\b))"
-_JSON_START = r"(?P<meant>(?:\[\s*)?\{\s*[\"'])|\{\s*(?:[{}/#]|\w+\s*:)"
+_JSON_START = r"(?P<meant>(?:\[\s*)?\{\s*[\"'])|\{\s*(?:[{}/#]|\w[\w -]{0,40}:)"
 _JSON_TOKEN = rf'(?s)"[^"\\]*(?:\\.[^"\\]*)*"?|[{{}}\[\]]|</{_TAG}'
 _NESTING = {"{": 1, "[": 1, "}": -1, "]": -1}
 

@@ -8,7 +8,7 @@ import os
 import re
 import sys
 
-from .ballots import MAX_BYTES, MAX_ITEMS, read_ballot
+from .ballots import MAX_BYTES, MAX_ITEMS, Ballot, read_ballot
 from .tally import decide, doubt, threshold
 
 
@@ -54,25 +54,11 @@ def tally_main() -> int:
         if text.strip()
     }
     voters = list(ballots)
-    resolved = set()
-    for pair in filter(None, (part.strip() for part in ",".join(args.resolved).split(","))):
-        if pair.lower() == "none":
-            continue
-        numbers = re.fullmatch(r"(?a)(\d{1,9}):(\d{1,9})", pair)
-        item, voter = map(int, numbers.groups()) if numbers else (0, 0)
-        if not 1 <= item <= args.items or voter not in ballots:
-            parser.error(
-                f"--resolved got {pair!r}; give ITEM:VOTER, with an item from 1 to {args.items} and a voter in {voters}"
-            )
-        if (kind := ballots[voter].votes[item - 1].kind) != "QUALIFY":
-            parser.error(f"--resolved {pair} names a vote that is {kind}; only a QUALIFY has a condition")
-        resolved.add((item, voter))
-
-    decisions = [
-        decide(votes, [place for place, voter in enumerate(voters, 1) if (item, voter) in resolved])
-        for item in range(1, args.items + 1)
-        for votes in [[ballot.votes[item - 1] for ballot in ballots.values()]]
-    ]
+    resolved = _resolved(parser, args, ballots)
+    decisions = []
+    for item in range(1, args.items + 1):
+        met = [place for place, voter in enumerate(voters, 1) if (item, voter) in resolved]
+        decisions.append(decide([ballot.votes[item - 1] for ballot in ballots.values()], met))
     rows = [
         {"item": item, **decision._asdict(), "vetoes": [voters[place - 1] for place in decision.vetoes]}
         for item, decision in enumerate(decisions, 1)
@@ -119,6 +105,24 @@ def _unresolved(parser: argparse.ArgumentParser, args: argparse.Namespace) -> se
             f"--unresolved got {typed!r}; give none, or positions from 1 to {args.items} such as 1,2"
         )
     return set(map(int, parts))
+
+
+def _resolved(
+    parser: argparse.ArgumentParser, args: argparse.Namespace, ballots: dict[int, Ballot]
+) -> set[tuple[int, int]]:
+    resolved = set()
+    for pair in ",".join(args.resolved).split(",") if args.resolved not in ([], ["none"]) else ():
+        numbers = re.fullmatch(r"(?a) *(\d{1,9}):(\d{1,9}) *", pair)
+        item, voter = map(int, numbers.groups()) if numbers else (0, 0)
+        if not 1 <= item <= args.items or voter not in ballots:
+            parser.error(
+                f"--resolved got {pair!r}; give ITEM:VOTER, "
+                f"with an item from 1 to {args.items} and one of the voters {list(ballots)}"
+            )
+        if (kind := ballots[voter].votes[item - 1].kind) != "QUALIFY":
+            parser.error(f"--resolved {pair} names a vote that is {kind}; only a QUALIFY has a condition")
+        resolved.add((item, voter))
+    return resolved
 
 
 def _read(parser: argparse.ArgumentParser, path: str) -> str:

@@ -24,7 +24,7 @@ def threshold(voters: int) -> int:
 
 
 def decide(votes: Sequence[Vote], resolved: Collection[int]) -> Decision:
-    """One item, from one vote per returned voter. `resolved` holds the positions whose QUALIFY is resolved."""
+    """One item, from one vote per returned voter. `resolved`: the voters whose QUALIFY is resolved."""
     kinds = [vote.kind for vote in votes]
     vetoes = tuple(voter for voter, kind in enumerate(kinds, 1) if kind == "REJECT")
     met = sum(kind == "QUALIFY" and voter in resolved for voter, kind in enumerate(kinds, 1))

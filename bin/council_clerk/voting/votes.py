@@ -10,23 +10,30 @@ from .wording import LOUD_VOTE_WORD, VOTE_WORD, flatten, normalise, quote
 
 CRITERIA = ("TRACES", "SOLVES-EXTANT-PAIN", "N-THRESHOLD-MET", "COST-PROPORTIONATE", "NON-INFRA-PADDING")
 FORMS = "write APPROVE, or REJECT: CRITERION, reason, or QUALIFY: condition"
+NAMES = f"the criteria are {', '.join(CRITERIA)}"
 
 _NAME = "|".join(name.replace("-", "[-— ]") for name in CRITERIA)
 _GAP = r"[\s:,;.|—()\[\]]*(?:-+(?=\s|$)[\s:,;.|—()\[\]]*)*"
 _JOINER = r"(?:and\b|[&+/])"
 # Punctuation must follow, or "traces of the bug remain" would be a veto.
 _CITATION = (
-    rf"(?ai){_GAP}(?:{_JOINER} *)?({_NAME})(?= *(?:$|[\n:,;.|—()\]]|-\s|because\b|{_JOINER} *(?:{_NAME})))"
+    rf"(?ai){_GAP}(?:{_JOINER} *)?({_NAME})"
+    rf"(?= *(?:$|[\n:,;.|—()\]]|-\s|because\b|{_JOINER} *(?:{_NAME})))"
 )
+# A reason that opens like this opens with an invented or misspelt criterion. "API, CLI and ..." does not.
 _UNKNOWN_NAME = (
-    r"(?:and )?(?:[A-Z][A-Z -]{2,40}[A-Z](?= ?(?:[:,;|—)]|- ))|[A-Z]+(?:-[A-Z]{3,})+\.?$"
-    r"|(?i:solves?-ext|n-thresh|cost-prop|non-infra)[\w-]*)"
+    r"(?:and )?(?:[A-Z][A-Z -]{3,40}[A-Z](?= ?(?:[:,;|—)]|- ))|[A-Z]{3,}(?:-[A-Z]{3,})+\b"
+    r"|(?i:solves?-ext|n-thresh|cost-prop|non-infra))"
 )
 _SECOND_VOTE = (
-    rf"(?:^|[.;,/|(>—-]|\b(?i:or|else|otherwise|to|now|vote:?)) ?{LOUD_VOTE_WORD} ?(?:$|[:.,;|)?—]|- |instead)"
-    rf"|(?:^|[.;/|]|\bor|(?i:\bitem) ?\d+ ?[:—-]) ?{VOTE_WORD} ?:|^(?:or )?{VOTE_WORD}\W*$"
-    rf"|(?i:\bitem) ?\d+ ?(?:[:—-]|is|should be) ?{LOUD_VOTE_WORD}|^(?:or|and|/) ?{LOUD_VOTE_WORD}"
+    rf"(?:^|[.;,/|(>—-]|\b(?i:or|else|otherwise|to|now|vote:?)) ?{LOUD_VOTE_WORD}"
+    rf" ?(?:$|[:.,;|)?—]|- |instead)|(?:^|[.;/|]|\bor|(?i:\bitem) ?\d+ ?[:—-]) ?{VOTE_WORD} ?:"
+    rf"|(?i:\bitem) ?\d+ ?(?:[:—-]|is|should be) ?{LOUD_VOTE_WORD}"
+    rf"|^\W*(?:(?:or|and) )?{VOTE_WORD}\W*$|^(?:or|and|/|->) ?{VOTE_WORD}"
 )
+_OBJECTION = rf"(?i)(?:fails?|violates?|not(?: meet| pass)?) (?:{_NAME})|(?:{_NAME}) (?:fails|(?:is )?not)"
+# A condition in a script that the word lists do not cover would pass unseen.
+_OTHER_SCRIPT = r"[^\W\d\x00-\u024f]{2,}"
 
 
 class Vote(NamedTuple):
@@ -41,68 +48,55 @@ def invalid(cause: str) -> Vote:
 
 def read_vote(kind: str, rest: str) -> Vote:
     """The vote whose word is `kind`, given all that its author wrote after that word."""
-    plain, position, cited = normalise(rest).replace("✗", " "), 0, []
-    while kind != "QUALIFY" and (citation := re.compile(_CITATION).match(plain, position)):
-        cited.append(re.sub("[— ]", "-", citation[1].upper()))
-        position = citation.end()
-    criteria, text = tuple(dict.fromkeys(cited)), _own_words(rest, plain, position)
-    if takes_back(text) or plain.lstrip().startswith("?"):
-        return invalid(f"{quote(kind + rest)} holds a second vote or a doubt; give one final vote")
+    criteria, reason = split_criteria(rest)
+    text = reason if kind == "REJECT" else _own_words(rest, 0)
+    came = quote(kind + rest)
+    if takes_back(text) or flatten(rest).startswith("?"):
+        return invalid(f"{came} holds a second vote or a doubt; give one final vote")
     if kind == "APPROVE":
-        return _approval(rest, criteria)
-    if kind == "QUALIFY":
-        if wording.is_blank(text):
+        cited_as_a_veto = 0 < len(criteria) < len(CRITERIA)
+        unfinished = wording.is_placeholder(text) or re.match(r"\s*(?:\.\.|…)", rest)
+        if hedge := (text if cited_as_a_veto or unfinished else hedge_in(rest) or hedge_in(text)):
             return invalid(
-                f"{quote(kind + rest)} has no real condition; write QUALIFY: and the check to pass"
+                f"{came} is not a plain approval ({quote(hedge)}); "
+                "write APPROVE alone, or QUALIFY: condition if it depends on something"
             )
+        return Vote(kind, (), "" if wording.is_nothing(text) else text)
+    if kind == "QUALIFY":
+        if wording.is_blank(reason):
+            return invalid(f"{came} has no real condition; write QUALIFY: and the check that must pass")
         return Vote(kind, (), text)
     if not criteria or re.match(_UNKNOWN_NAME, flatten(text)):
-        return invalid(
-            f"{quote(kind + rest)} does not start with known criteria only; "
-            f"write REJECT:, one or more of {', '.join(CRITERIA)}, a comma and your reason"
-        )
+        return invalid(f"{came} must start with known criteria, then a comma and your reason; {NAMES}")
     if wording.is_blank(text):
-        return invalid(f"{quote(kind + rest)} has no real reason; add one sentence after the criteria")
+        return invalid(f"{came} has no real reason; add one sentence after the criteria")
     return Vote(kind, criteria, text)
 
 
+def split_criteria(text: str) -> tuple[tuple[str, ...], str]:
+    """The criteria that lead a text, and the author's words after them."""
+    plain, position, cited = normalise(text).replace("✗", " "), 0, []
+    while citation := re.compile(_CITATION).match(plain, position):
+        cited.append(re.sub("[— ]", "-", citation[1].upper()))
+        position = citation.end()
+    return tuple(dict.fromkeys(cited)), _own_words(text, position)
+
+
 def takes_back(text: str) -> bool:
-    return any(re.search(pattern, flatten(text)) for pattern in (_SECOND_VOTE, wording.RETRACTION))
+    return bool(text and wording.first_match(flatten(text), _SECOND_VOTE, wording.RETRACTION))
 
 
 def hedge_in(remark: str) -> str:
     """The words that keep a remark on an APPROVE from being plain, or ""."""
-    flat = flatten(remark)
-    objection = rf"{LOUD_VOTE_WORD}|(?i:(?:fails?|violates?|not(?: meet| pass)?) (?:{_NAME})|(?:{_NAME}) (?:fails|(?:is )?not))"
-    # A condition in a script that the word lists do not cover would pass unseen.
-    unreadable = r"[^\W\d\x00-\u024f]{2,}"
-    found = re.search(wording.CAVEAT, flat) or re.search(objection, flat) or re.search(unreadable, flat)
-    return wording.condition_in(flat) or (found[0] if found else "")
+    hedges = (wording.CONDITION, wording.DEMAND, wording.CAVEAT, LOUD_VOTE_WORD, _OBJECTION, _OTHER_SCRIPT)
+    return remark.strip() and wording.first_match(flatten(remark), *hedges)
 
 
-def _approval(rest: str, criteria: tuple[str, ...]) -> Vote:
-    remark = _own_words(rest, normalise(rest), 0)
-    hedge = hedge_in(rest) or hedge_in(remark)
-    if 0 < len(criteria) < len(CRITERIA):
-        hedge = criteria[0]  # cited as a veto cites it
-    if wording.is_template_slot(remark) or re.match(r"\s*(?:\.\.|…)", rest):
-        hedge = rest
-    if hedge:
-        return invalid(
-            f"{quote('APPROVE' + rest)} is not a plain approval ({quote(hedge)}); "
-            "write APPROVE alone, or QUALIFY: condition if it depends on something"
-        )
-    return Vote("APPROVE", (), "" if re.fullmatch(wording.NOTHING, remark) else remark)
-
-
-def _own_words(written: str, plain: str, position: int) -> str:
+def _own_words(written: str, position: int) -> str:
     """The author's text from `position`, less the separators before it and markup left unpaired."""
-    gap = re.compile(rf"{_GAP}(?:(?i:condition) *:\s*)?").match(plain, position)
-    start = gap.end() if gap else position
-    start = max(position, len(written[:start].rstrip('*_`"“([.')))
+    gap = re.compile(rf"{_GAP}(?:(?i:condition) *:\s*)?").match(normalise(written), position)
+    start = max(position, len(written[: gap.end() if gap else position].rstrip('*_`"“([.')))
     words = " ".join(written[start:].split()).rstrip("| ")
-    if words[:1] in ".*_`" and start == position and not written[:position].endswith(" "):
-        words = words.lstrip(".*_` ")  # it closed the vote word
     for mark in ("**", "`", '"'):
         if words.endswith(mark) and words.count(mark) % 2:
             words = words[: -len(mark)]

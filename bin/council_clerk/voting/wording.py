@@ -14,52 +14,63 @@ STRUCK = r"~~|<(?:s|del|strike)>|<!--"
 
 # Wherever it stands, even in a reason, this takes a vote back.
 RETRACTION = (
-    r"(?i)\b(?:(?:correction|edit|update|actually|wait|oops|sorry) ?[:,]|on reflection|on second thought"
-    r"|scratch that|strike that|never ?mind|just kidding|my (?:mind|vote)|take (?:that|it|this) back"
-    r"|i (?:withdraw|retract|abstain|meant)|(?:vote|ballot|veto) (?:is )?withdrawn)"
+    r"(?i)(?:^|[.;:!(—-] ?)(?:correction|edit|update|actually|wait|oops|sorry) ?[:,]|\b(?:on reflection"
+    r"|on second thought|(?:scratch|strike) that|never ?mind|just kidding|my (?:mind|vote)"
+    r"|take (?:that|it|this) back|i (?:withdraw|retract|abstain|meant))"
+    r"|(?:[(\[]|\b(?:vote|ballot|veto) (?:is )?)(?:withdrawn|retracted)"
 )
-# This does too, outside a reason, where such words are about the ballot and not about the item.
+# So does this, outside a reason, where such words are about the ballot and not about the item.
 SECOND_THOUGHT = (
     r"(?i)\b(?:correct(?:ion|ed)|actually|instead|after all|withdr[ae]w|retract|rescind|revo[kc]|reconsider"
-    r"|disregard|ignore|abstain|undecided|unsure|uncertain|not (?:sure|certain|final|count)|mistake|typo"
+    r"|disregard|ignore|abstain|undecided|unsure|uncertain\b|not (?:sure|certain|final|count)|mistake|typo"
     r"|swap|switch|revers|flip|revis|amend|(?:up|down)grad|cancel|void\b|no longer|make (?:that|it)\b|wrong"
-    r"|opposite|chang\w+ (?:my|that|it|item|to)\b|(?:cannot|can't|unable to) (?:vote|decide|judge))"
+    r"|opposite|chang\w+ (?:my|that|it|item|to)\b|(?:cannot|can't|unable to) (?:decide|judge))"
 )
+# Before or after the votes, this says that none of them is final.
+_DRAFT = r"(?:hypothetical|provisional|tentative|preliminary|placeholder|draft|example|sample)"
 DISOWNED = (
-    r"(?i)\b(?:hypothetical|provisional|tentative|preliminary|placeholder|(?:would|might) look like"
-    r"|not (?:my|a real|final)|(?:cannot|can't|unable to|won't|decline to) vote"
-    r"|(?:draft|example|sample) (?:ballot|vote|only|format)|(?:an?|first|rough) (?:draft|example)\b"
-    r"|(?:other|another|previous) voter(?:'s)? (?:ballot|said|wrote|voted))|^\W*(?:draft|example|sample)\W*$"
+    rf"(?i)\b(?:{_DRAFT} (?:ballot|vote|only|format)|(?:would|might) look like|not (?:my|a real|final)\b"
+    rf"|(?:votes?|approvals?|ballot|these|this)(?: \w+)? (?:is|are)(?: \w+){{0,2}} (?:{_DRAFT}|conditional on"
+    r"|subject to|contingent)|(?:cannot|can't|unable to|won't|decline to) vote(?! approve)"
+    rf"|voter \w+ (?:said|wrote|voted))|^\W*(?:\w+ )?{_DRAFT}\W*$"
 )
 CONDITION = (
-    r"(?i)\b(?:iff?|unless|provided|providing|assum\w+|presum\w+|pending|awaiting|until|contingent|proviso"
-    r"|conditional(?:ly)?|conditioned|conditions?|caveats?|reservations?|subject to|(?:as|so) long as"
-    r"|depend(?:s|ing|ent) (?:up)?on|prerequisite|precondition|in principle|for now|maybe|perhaps|probably"
-    r"|tentative(?:ly)?|provisional(?:ly)?|partial(?:ly)?|partly|in part|lean(?:ing)?|once (?!per|a\b)\w+"
-    r"|(?:only|fine|ok|okay|good|ready|merge|ship|acceptable) (?:when|after|with|upon|for|where)"
+    r"(?i)\b(?:iff?|unless|(?<!evidence )(?<!findings )provided(?!\.|$)|providing|assum\w+|presum\w+|pending"
+    r"|awaiting|until|contingent|proviso|conditional(?:ly)?|conditioned|conditions?|caveats?|reservations?"
+    r"|subject to|(?:as|so) (?:long|soon|far) as|depend(?:s|ing|ent) (?:up)?on|prerequisite|precondition"
+    r"|in (?:principle|part|case|the event)|for now|maybe|perhaps|probably|tentative(?:ly)?"
+    r"|provisional(?:ly)?|partial(?:ly)?|partly|lean(?:ing)?|once (?!per|a\b)\w+"
+    r"|(?:only|fine|ok|okay|good|ready|merge|ship|acceptable) (?:when|after|with|upon|where)"
     r"|(?:when|after)\b[^.;]{0,60}\b(?:pass(?:es)?|succeeds?|confirms?|lands|done|fixed|added|verified)"
     r"|si|siempre que|sous réserve|à condition|wenn|falls(?! back)|sofern|sobald|vorbehaltlich|desde que"
     r"|purché|mits|indien)\b"
-    r"|(?:^|[.;:,(|—-]) {0,3}(?:when|after|before|upon|with|only|should|make sure|ensure|verify|confirm"
-    r"|(?:check|run|add|fix|test|measure|remove) (?:the|an?|that|it))\b|^ {0,3}but\b|\bfirst\W{0,3}$"
 )
+# A clause that opens like this asks for something first.
+DEMAND = (
+    r"(?i)(?:^|[.;:,(|—]|- ) {0,3}(?:(?:and|just|please|then) )?(?:when|after|before|upon|with|only|should"
+    r"|make sure|ensure|verify|confirm|needs|(?:check|run|add|fix|test|measure|remove) (?:the|an?|that|it))\b"
+    r"|^ {0,3}(?:but|however)\b|\bfirst\W{0,3}$"
+)
+# Too common to matter in a summary, but not part of a plain remark on an APPROVE.
 CAVEAT = (
-    r"(?i)\?|\b(?:but|however|(?:al)?though|except|otherwise|must|needs? to|requires?|modulo|minus|tbd|todo"
+    r"(?i)[?✗]|\b(?:but|however|(?:al)?though|except|otherwise|must|needs? to|requires?|modulo|minus|tbd|todo"
     r"|unsure|undecided|abstain|withdrawn|retracted|denied|not (?:really|yet|sure)|i (?:think|guess))\b"
-    r"|^\W{0,9}(?:or\b|(?:not?|never)\W*$)|[✗✘❌❎🚫⛔👎]"
+    r"|^\W{0,9}(?:(?:or|on|given|granted|under|where|while|following|barring|yet|for|to)\b"
+    r"|(?:not?|never)\W*$)"
 )
-NO_CONDITION = r"(?i)\b(?:no|without|without any) (?:condition|caveat|reservation)s?\b|\bconditions? ?: ?none"
 NEGATION = r"(?i)\b(?:not?|never|cannot|neither|nor)\b|n't\b"
-NOTHING = r"(?i)\W*(?:(?:n/?a|none|null|nil|not applicable|no conditions?)\W*)?"
 
-_SLOT = r"(?:reason|condition|justification|criteri(?:on|a)|explanation|rationale|placeholder|text)"
+_NOTHING = r"(?i)\W*(?:(?:n/?a|none|null|nil|not applicable|no conditions?)\W*)?"
+_NO_CONDITION = (
+    r"(?i)\b(?:(?:with )?no|without(?: any)?) (?:condition|caveat|reservation)s?|conditions? ?: ?none"
+)
+_FIELD = r"(?:reason|condition|justification|criteri(?:on|a)|explanation|rationale|placeholder|text)"
 _PLACEHOLDER = (
     r"(?i)\W*(?:tb[dca]|todo|x+|lorem ipsum.*|see (?:above|below)|as above|same(?: as above)?|ditto|unknown"
-    rf"|to be \w+|because|if|(?:(?:your|the|insert|add|no|some|one.sentence) )*{_SLOT}(?: goes)?(?: here| given)?)\W*"
+    r"|to be \w+|because|if|(?:(?:your|the|insert|add|no|some|one.sentence) )*"
+    rf"{_FIELD}(?: goes)?(?: here| given)?)\W*|<[^<>]*>\.?|\{{[^\"]*\}}\.?"
 )
-_TEMPLATE_SLOT = (
-    rf"(?i)^(?:<[^<>]*>|\{{[^\"]*\}})\.?$|(?<!\w)[<\[{{][\w ,-]{{0,40}}\b{_SLOT}[\w ,-]{{0,40}}[>\]}}]"
-)
+TEMPLATE_SLOT = rf"(?i)(?<!\w)[<\[{{][\w ,-]{{0,40}}\b{_FIELD}(?: here)?[>\]}}]"
 _SAME_AS = {
     "‐‑‒−": "-",
     "–―→⇒": "—",
@@ -99,25 +110,25 @@ def kind_of(word: str) -> str:
     return {"A": "APPROVE", "R": "REJECT", "Q": "QUALIFY"}[word[0].upper()]
 
 
-def is_template_slot(text: str) -> bool:
-    return bool(re.search(_TEMPLATE_SLOT, flatten(text)))
+def is_placeholder(text: str) -> bool:
+    flat = flatten(text)
+    return bool(re.fullmatch(_PLACEHOLDER, flat) or re.search(TEMPLATE_SLOT, flat))
 
 
 def is_blank(text: str) -> bool:
     """Whether a reason or a condition says nothing: it has no words, or only a placeholder."""
-    flat = flatten(text)
-    wordless = sum(map(str.isalpha, flat)) < 2
-    return (
-        wordless
-        or is_template_slot(flat)
-        or bool(re.fullmatch(NOTHING, flat) or re.fullmatch(_PLACEHOLDER, flat))
-    )
+    return sum(map(str.isalpha, text)) < 2 or is_nothing(text) or is_placeholder(text)
 
 
-def condition_in(flat: str) -> str:
-    """The words that set a condition, or ""."""
-    found = re.search(CONDITION, re.sub(NO_CONDITION, "", flat))
-    return found[0].strip(" .;:,(|—-") if found else ""
+def is_nothing(text: str) -> bool:
+    """Whether a field or a cell is empty, or says that it is."""
+    return "?" not in text and bool(re.fullmatch(_NOTHING, normalise(text)))
+
+
+def first_match(flat: str, *patterns: str) -> str:
+    """The words that the first fitting pattern finds, or "". To say "no conditions" sets no condition."""
+    flat = re.sub(_NO_CONDITION, "", flat)
+    return next((found[0] for pattern in patterns if (found := re.search(pattern, flat))), "")
 
 
 def quote(text: str) -> str:
