@@ -29,7 +29,7 @@ codex:
   output: codex
   args: [exec, --sandbox, read-only, --skip-git-repo-check, --ephemeral, --json,
          --disable, shell_tool, --disable, view_image, --disable, hooks, --disable, plugins, --disable, apps,
-         -c, web_search=disabled]
+         -c, web_search=disabled, -c, agents.enabled=false, -c, analytics.enabled=false]
   model_args: [--model, "{model}"]
   effort_args: [-c, "model_reasoning_effort={effort}"]
   schema_args: [--output-schema, "{files}/schema.json"]
@@ -49,7 +49,9 @@ gemini:
       toolName = "*"
       decision = "deny"
       priority = 999
-  env: {GEMINI_SYSTEM_MD: "{files}/seat.md"}
+    cwd/.gemini/settings.json: >-
+      {"hooksConfig": {"enabled": false}, "experimental": {"enableAgents": false}, "general": {"maxAttempts": 2}}
+  env: {GEMINI_SYSTEM_MD: "{files}/seat.md", GEMINI_CLI_TRUST_WORKSPACE: "true"}
   pass_env: [GEMINI_CLI_HOME, GOOGLE_CLOUD_PROJECT, GOOGLE_CLOUD_LOCATION, GOOGLE_GEMINI_BASE_URL]
 
 opencode:
@@ -72,13 +74,13 @@ anthropic:
   base_url: https://api.anthropic.com/v1
   api_key_env: ANTHROPIC_API_KEY
   models: {high: opus, mid: sonnet, cheap: haiku}
-  aliases: {opus: claude-opus-5-5, sonnet: claude-sonnet-5, haiku: claude-haiku-4-5}
+  aliases: {opus: claude-opus-5-6, sonnet: claude-sonnet-5-6, haiku: claude-haiku-5-5}
 
 openai:
   base_url: https://api.openai.com/v1
   api_key_env: OPENAI_API_KEY
   needs_model: true
-  models: {high: gpt-6-astra, mid: gpt-6-sol, cheap: gpt-6-luna}
+  models: {high: gpt-6-astra, mid: gpt-6.1-sol, cheap: gpt-6-luna}
 
 google:
   base_url: https://generativelanguage.googleapis.com/v1beta/openai

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from council_clerk.seats import cli_output, failures, wire
-from council_clerk.seats.call import SEAT_MARK, Delivery, Failure, Interrupted, Request
+from council_clerk.seats.call import SEAT_MARK, Delivery, Interrupted, Request
 from council_clerk.seats.providers import Provider, find_program
 
 # What a program needs to start, find its login and reach the network. No key is among them.
@@ -39,7 +39,7 @@ DROPPED_FLAG = re.compile(
     re.I | re.M,
 )
 POLL_SECONDS = 0.02
-VERSION_SECONDS = 15
+ASK_SECONDS = 15
 
 
 class Ended(NamedTuple):
@@ -55,23 +55,47 @@ def send(provider: Provider, request: Request) -> Delivery:
     try:
         with _scratch() as folder:
             arguments, variables = _prepare(provider, request, reads, folder)
-            prompt = cli_output.FORMATS[provider.settings.get("output", "text")].escape(request.prompt)
+            if provider.settings.get("output") == "codex":
+                arguments += _without_codex_servers(provider, request)
+            prompt = _inert(provider, request.prompt)
             ended = _run(provider, arguments, variables, prompt, folder, request.deadline, request.stop)
     except (OSError, ValueError) as error:
         return Delivery(failure=failures.named("setup", f"{provider.name} could not be started: {error}"))
-    return replace(_read(provider, request, ended), had_tools=reads)
+    return replace(_read(provider, request, arguments, ended), had_tools=reads)
 
 
-def version(provider: Provider, deadline: float = float("inf"), stop: threading.Event | None = None) -> str:
-    deadline = min(deadline, time.time() + VERSION_SECONDS)
+def version(provider: Provider, request: Request | None = None) -> str:
+    return _ask(provider, ["--version"], request).partition("\n")[0].strip()
+
+
+def _inert(provider: Provider, prompt: str) -> str:
+    """The prompt, changed only where the CLI would otherwise act on it."""
+    if provider.settings.get("output") == "gemini":
+        # It reads @file from any folder that its settings include, and no flag clears that list.
+        settings = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini", "settings.json")
+        if settings.is_file() and b"includeDirectories" in settings.read_bytes():
+            prompt = prompt.replace("@", "\\@")
+    return f"\n{prompt}" if prompt.startswith("/") else prompt
+
+
+def _without_codex_servers(provider: Provider, request: Request) -> list[str]:
+    """The user's MCP servers run outside Codex's sandbox, and it can only turn them off by name."""
+    with contextlib.suppress(*wire.MISSHAPEN):
+        names = [server["name"] for server in json.loads(_ask(provider, ["mcp", "list", "--json"], request))]
+        if all(re.fullmatch(r"[\w-]+", name) for name in names):
+            return [word for name in names for word in ("-c", f"mcp_servers.{name}.enabled=false")]
+    return ["--ignore-user-config"]
+
+
+def _ask(provider: Provider, arguments: list[str], request: Request | None) -> str:
+    """What the CLI says about itself, or "" if it will not."""
+    deadline, stop = (request.deadline, request.stop) if request else (float("inf"), threading.Event())
     try:
         with _scratch() as folder:
-            ended = _run(provider, ["--version"], {}, "", folder, deadline, stop or threading.Event())
+            ended = _run(provider, arguments, {}, "", folder, min(deadline, time.time() + ASK_SECONDS), stop)
     except (OSError, ValueError):
         return ""
-    return (
-        ended.stdout.decode("utf-8", "replace").strip().partition("\n")[0].strip() if ended.code == 0 else ""
-    )
+    return ended.stdout.decode("utf-8", "replace").strip() if ended.code == 0 else ""
 
 
 @contextlib.contextmanager
@@ -109,6 +133,7 @@ def _prepare(
         "extra_args": True,
     }
     for name, template in settings.get("files", {}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(fill(template), encoding="utf-8")
     arguments = [fill(word) for group, used in groups.items() if used for word in settings.get(group, ())]
     return arguments, {name: fill(value) for name, value in settings.get("env", {}).items()}
@@ -137,13 +162,13 @@ def _run(
     if argv[0].lower().endswith((".cmd", ".bat")) and re.search(r'[&|<>^%!"\r\n]', "".join(argv)):
         raise ValueError('its .cmd launcher cannot be given a path or an argument with any of &|<>^%!"')
     # Files, not pipes: nothing blocks on a CLI that does not read, or on a child that outlives it.
-    stdin, stdout, stderr, empty = (folder / name for name in ("stdin", "stdout", "stderr", "empty"))
+    stdin, stdout, stderr, cwd = (folder / name for name in ("stdin", "stdout", "stderr", "cwd"))
     stdin.write_bytes(prompt.encode("utf-8", "replace"))
-    empty.mkdir()
+    cwd.mkdir(exist_ok=True)
     environment = _inherited(provider) | variables | {SEAT_MARK: "1"}
     with stdin.open("rb") as source, stdout.open("wb") as out, stderr.open("wb") as err:
         process = subprocess.Popen(
-            argv, stdin=source, stdout=out, stderr=err, cwd=empty, env=environment, start_new_session=True
+            argv, stdin=source, stdout=out, stderr=err, cwd=cwd, env=environment, start_new_session=True
         )
     try:
         while (code := process.poll()) is None and time.time() < deadline:
@@ -181,7 +206,7 @@ def _descendants(root: int) -> list[int]:
     return tree[1:]
 
 
-def _read(provider: Provider, request: Request, ended: Ended) -> Delivery:
+def _read(provider: Provider, request: Request, arguments: list[str], ended: Ended) -> Delivery:
     given = _inherited(provider) | provider.settings.get("env", {})
     secrets = [
         provider.key(),
@@ -193,21 +218,27 @@ def _read(provider: Provider, request: Request, ended: Ended) -> Delivery:
         return Delivery(failure=failures.timed_out(), raw=raw)
     try:
         ended.stdout.decode("utf-8")
-        delivery = cli_output.FORMATS[provider.settings.get("output", "text")].read(out, err)
+        delivery = cli_output.READERS[provider.settings.get("output", "text")](out, err)
     except wire.MISSHAPEN:
         delivery = Delivery()
         if ended.code == 0 and out.strip():
             delivery = wire.failed(delivery, "garbled", f"The output is not in the expected format: {out}")
     if ended.code != 0 and not delivery.failure:
-        delivery = replace(
-            delivery, text="", failure=_crash(provider, request, ended.code, err.strip() or out)
-        )
+        said = err.strip() or out.strip()
+        if complaint := _refused_flags(arguments, said):
+            installed = version(provider, request) or "unknown"
+            failure = failures.named("flag", f"{provider.name} (version {installed}): {complaint}")
+        else:  # the reason comes last, after any warnings
+            failure = failures.classify(None, f"Exit code {ended.code}: {said[-300:]}", otherwise="crash")
+        delivery = replace(delivery, text="", failure=failure)
     return delivery if delivery.text.strip() else replace(delivery, raw=raw)
 
 
-def _crash(provider: Provider, request: Request, code: int, said: str) -> Failure:
-    if dropped := DROPPED_FLAG.search(said):
-        installed = version(provider, request.deadline, request.stop) or "unknown"
-        return failures.named("flag", f"{provider.name} (version {installed}) said: {dropped[0]}")
-    # The reason comes last, after any warnings.
-    return failures.classify(None, f"Exit code {code}: {said.strip()[-300:]}", otherwise="crash")
+def _refused_flags(arguments: list[str], said: str) -> str:
+    if complaint := DROPPED_FLAG.search(said):
+        return complaint[0]
+    # Some CLIs only print their help.
+    listed = re.findall(r"--[\w-]+", said)
+    unlisted = [word for word in arguments if word.startswith("--") and word not in listed]
+    is_help = re.search(r"^\s+(-h, )?--help\b", said, re.M)
+    return f"its help does not list {', '.join(unlisted)}" if is_help and unlisted else ""

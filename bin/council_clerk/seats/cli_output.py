@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from council_clerk.seats import failures
@@ -13,15 +12,9 @@ from council_clerk.seats.call import Delivery
 from council_clerk.seats.wire import Json, anthropic_tokens, delivered
 
 
-@dataclass(frozen=True)
-class Format:
-    read: Callable[[str, str], Delivery]  # from stdout and stderr
-    escape: Callable[[str], str] = str  # keeps the CLI from acting on the prompt
-
-
-def _error(status: Any, error: Any) -> Delivery:
+def _error(status: Any, error: Any, log: str = "") -> Delivery:
     if not isinstance(status, int) or status < 400:
-        quoted = re.search(r"(?:status|code)\W{1,4}([45]\d\d)\b", json.dumps(error))
+        quoted = re.search(r"(?:status|code)\W{1,4}([45]\d\d)\b", json.dumps(error) + log)
         status = int(quoted[1]) if quoted else None
     return Delivery(failure=failures.classify(status, error, otherwise="crash"))
 
@@ -61,7 +54,7 @@ def _codex(out: str, err: str) -> Delivery:
 def _gemini(out: str, err: str) -> Delivery:
     result = json.loads(out.strip() or err[err.rfind("\n{") + 1 :])
     if error := result.get("error"):
-        return _error(error.get("code"), error)
+        return _error(error.get("code"), error, err)
     models = result.get("stats", {}).get("models", {})
     counts = (sum(model["tokens"][kind] for model in models.values()) for kind in ("prompt", "candidates"))
     return delivered(result["response"], ", ".join(models), *counts)
@@ -79,10 +72,11 @@ def _opencode(out: str, err: str) -> Delivery:
     return delivered(last, "", read, written, sum(step.get("cost", 0) for step in steps) or None)
 
 
-FORMATS = {
-    "text": Format(lambda out, err: Delivery(text=out)),
-    "claude": Format(_claude),
-    "codex": Format(_codex),
-    "gemini": Format(_gemini),
-    "opencode": Format(_opencode),
+# Each takes stdout and stderr.
+READERS: dict[str, Callable[[str, str], Delivery]] = {
+    "text": lambda out, err: Delivery(text=out),
+    "claude": _claude,
+    "codex": _codex,
+    "gemini": _gemini,
+    "opencode": _opencode,
 }

@@ -37,7 +37,7 @@ WORDINGS = {
     "billing": r"insufficient.(quota|credits|balance)|credit balance|payment required",
     "context": r"context.(length|size|window)|prompt is too long|maximum (prompt length|number of tokens)",
     "auth": r"(invalid|incorrect|valid|missing).(x-)?api.key|api.key (is )?(not valid|missing)|unauthorized"
-    r"|authentication|not (logged|signed) in|/login|auth method",
+    r"|authentication|not (logged|signed) in|/login|auth method|(missing|must specify).{0,40}_API_KEY",
     "model": r"model.?not.?found|(unknown|invalid|not a valid) model"
     r"|model\b.{0,80}(not found|not exist|not supported when)",
     "quota": r"usage limit|hit your \w* ?limit",
@@ -52,7 +52,7 @@ def named(cause: str, words: str) -> Failure:
     words = " ".join(printable(words).split())
     if len(words) > LONGEST_QUOTE:
         words = words[:LONGEST_QUOTE] + "…"
-    return Failure(cause, f"{words.rstrip('.')}. {next_step}".strip(), retry, disables)
+    return Failure(cause, f"{words.rstrip('.!')}. {next_step}".strip(), retry, disables)
 
 
 def timed_out() -> Failure:

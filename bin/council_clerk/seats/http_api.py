@@ -15,6 +15,7 @@ from council_clerk.seats.http_post import Response, post
 from council_clerk.seats.providers import Provider, merged
 
 BACKOFF_SECONDS = (1, 2, 4, 8, 16)
+OUTLASTS_A_RUN = 600  # seconds
 # The words by which an error names a parameter, where those are more than its name.
 NAMED_BY = {
     "output_config.effort": r"effort",
@@ -39,7 +40,7 @@ def send(provider: Provider, request: Request) -> Delivery:
                 provider.settings["base_url"], api.path, api.headers(provider.key()), body, request
             )
         except (OSError, HTTPException, ValueError) as error:
-            dropped = isinstance(error, (ConnectionResetError, BrokenPipeError, HTTPException))
+            dropped = isinstance(error, (ConnectionAbortedError, ConnectionResetError))
             words = failures.redact(f"The call to {provider.name} failed: {error}", [provider.key()])
             return Delivery(failure=failures.named("server" if dropped else "connection", words))
         if response is None:
@@ -54,7 +55,8 @@ def send(provider: Provider, request: Request) -> Delivery:
             pause = _retry_after(response.retry_after, step)
             if time.time() + pause >= request.deadline:
                 words = f"Rate limited for {pause:.0f} s, which is past the deadline: {raw}"
-                return wire.failed(delivery, "quota", words)
+                failure = failures.named("quota" if pause > OUTLASTS_A_RUN else "rate", words)
+                return replace(delivery, failure=replace(failure, retry=False))
             if request.stop.wait(pause):
                 raise Interrupted
         elif cause == "request" and (name := _refused_parameter(body, raw, applied)):

@@ -48,7 +48,8 @@ def post(base_url: str, path: str, headers: dict[str, str], body: Any, request: 
                         wait = reply.getheader("Retry-After", "").strip()
                         outcome.put(Response(reply.status, wait, reply.read(LARGEST_BODY)))
         except Exception as error:
-            outcome.put(error)
+            # Once connected, a fault is a passing one, whatever its type.
+            outcome.put(ConnectionAbortedError(f"the connection broke ({error!r})") if sockets else error)
 
     # A socket timeout bounds neither a name look-up nor a trickle of bytes, so this thread keeps the time.
     if time.time() < request.deadline:
