@@ -1,0 +1,142 @@
+"""The commands that hold a council: start, next, run and reopen."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import UsageError
+from ..planning.config import Config
+from ..planning.forecast import forecast
+from ..planning.planner import make_plan, reopened_plan
+from ..planning.request import Request
+from ..planning.seat_map import NoProviderChosen
+from ..protocol.plan import HOST, Json, Plan, Texts
+from ..record.clerk import Clerk
+from ..record.folders import find_run
+from ..record.run import Run
+from ..seats.call import SEAT_MARK
+from ..seats.host import take_turn
+from ..seats.routes import Router
+from ..seats.runner import call_providers
+from .flags import Parser, above_zero, add_seat_flags, parse_request, request_parser
+from .output import emit, progress, say
+from .telling import tell_ending, tell_plan, tell_turn
+
+DEFAULT_WAIT_SECONDS = 30
+
+
+def start(argv: Sequence[str]) -> int:
+    request, args = parse_request(request_parser("start", "Open a run for a host, and print its first tasks."), argv)
+    config = Config(Path.cwd())
+    return _convene(*make_plan(request, config, hosted=True), config, args)
+
+
+def run(argv: Sequence[str]) -> int:
+    parser = request_parser("run", "Hold a whole council with no host.")
+    parser.add_argument("--resume", nargs="?", const="", metavar="RUN", help="go on with a run (default: the latest)")
+    request, args = parse_request(parser, argv)
+    if args.resume is not None:
+        if args.dry_run or replace(request, max_calls=None, gate=False) != Request():
+            raise UsageError("A run keeps its plan: --resume takes only --max-calls, --gate and --json.")
+        return _run_to_end(_open(args.resume or None, request.max_calls), args)
+    config = Config(Path.cwd())
+    try:
+        planned = make_plan(request, config, hosted=False)
+    except NoProviderChosen as unchosen:
+        if not (sys.stdin.isatty() and sys.stderr.isatty() and unchosen.found):
+            raise
+        progress(f"Found: {', '.join(unchosen.found)}. Which should get your question? (PROVIDER[:MODEL])")
+        if not (answer := sys.stdin.readline().strip()):
+            raise
+        planned = make_plan(replace(request, via=answer), config, hosted=False)
+    return _convene(*planned, config, args)
+
+
+def reopen(argv: Sequence[str]) -> int:
+    parser = Parser("reopen", "Put a new fact or an answer to a finished council, as a new run.")
+    parser.add_argument("run", metavar="RUN", help="a run's id or folder")
+    parser.add_argument("words", nargs="*", metavar="FACT", help="or - to read it from stdin")
+    add_seat_flags(parser)
+    request, args = parse_request(parser, argv)
+    old = Run(find_run(args.run, Path.cwd()))
+    config = Config(old.project)
+    if not (old.began_here() or request.given(("via", "models")) or _providers(old.plan) == {HOST}):
+        raise UsageError(f"Run {old.id} was copied or cloned here. Name its seats again, with --via or --models.")
+    return _convene(*reopened_plan(old.plan, old.texts, old.result(), request, config), config, args)
+
+
+def proceed(argv: Sequence[str]) -> int:
+    parser = Parser("next", "Take in replies, wait a while, then print the next tasks or the summary.")
+    parser.add_run()
+    parser.add_argument(
+        "--wait", type=float, default=DEFAULT_WAIT_SECONDS, metavar="SECONDS", help="default: %(default)s"
+    )
+    parser.add_argument("--ended", default="", metavar="TASK,TASK", help="subagents that stopped with no reply saved")
+    parser.add_argument("--max-calls", type=above_zero(int), metavar="N", help="a new cap on the run's calls")
+    parser.add_json()
+    args = parser.parse_args(argv)
+    if not 0 <= args.wait <= 3600:
+        raise UsageError("--wait takes 0 to 3600 seconds.")
+    clerk = _open(args.run, args.max_calls)
+    turn = take_turn(clerk, args.wait, args.ended.replace(",", " ").split())
+    return tell_turn(clerk, turn, args.json)
+
+
+def work(argv: Sequence[str]) -> int:
+    """The background process that `next` starts for a mixed run."""
+    clerk = _open(argv[0] if argv else None, None)
+    if not clerk.run.began_here():
+        raise UsageError(f"Run {clerk.run.id} did not begin here.")
+    with clerk.run.hold("calling", patience=1) as held:
+        if held:
+            call_providers(clerk, progress)
+    return 0
+
+
+def _providers(plan: Plan) -> set[str]:
+    return {route.provider for route in [*plan.seats.values(), *filter(None, [plan.fallback])]}
+
+
+def _refuse_seats() -> None:
+    if os.environ.get(SEAT_MARK):
+        raise UsageError("A council's seat cannot convene a council. Answer your own task instead.")
+
+
+def _open(name: str | None, max_calls: int | None) -> Clerk:
+    _refuse_seats()
+    opened = Run(find_run(name, Path.cwd()))
+    if max_calls and opened.conclusion is None:
+        with opened.locked():
+            opened.append("capped", max_calls=max_calls)
+    return Clerk(opened, Config(opened.project))
+
+
+def _convene(plan: Plan, texts: Texts, config: Config, args: argparse.Namespace) -> int:
+    _refuse_seats()
+    expected: Json = forecast(plan, texts, Router(plan, config))
+    if args.dry_run:
+        emit(expected) if args.json else say(tell_plan(plan, expected))
+        return 0
+    clerk = Clerk(Run.create(config.project, plan, texts), config)
+    (say if plan.hosted and not args.json else progress)(tell_plan(plan, expected))
+    if plan.hosted:
+        return tell_turn(clerk, take_turn(clerk, 0), args.json, expected)
+    return _run_to_end(clerk, args)
+
+
+def _run_to_end(clerk: Clerk, args: argparse.Namespace) -> int:
+    record = clerk.run
+    with record.hold("calling", patience=1) as held:
+        if not held:
+            raise UsageError(f"Another process is calling the seats of run {record.id}.")
+        while calls := call_providers(clerk, progress):
+            with record.locked():
+                if any((route := clerk.route(call)) and route.provider == HOST for call in calls):
+                    raise UsageError(f"Run {record.id} waits for its host. Continue it there: council next {record.id}")
+                clerk.unblock(calls)
+    return tell_ending(record, args.json, args.gate)

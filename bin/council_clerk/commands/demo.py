@@ -1,0 +1,39 @@
+"""Feeds the replies of a recorded run through the clerk again."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from .. import bundle
+from ..planning.config import Config
+from ..protocol.plan import Route
+from ..record.clerk import Clerk
+from ..record.run import Run
+from .flags import Parser
+from .telling import tell_ending
+
+
+def demo(argv: Sequence[str]) -> int:
+    parser = Parser("demo", "Replay a recorded real run. No model is called.")
+    parser.add_argument("protocol", nargs="?", choices=("panel", "audit"), default="panel")
+    parser.add_json()
+    args = parser.parse_args(argv)
+    recorded = Run(bundle.ROOT / "references/demos" / args.protocol)
+    plan = replace(
+        recorded.plan,
+        created=datetime.now().astimezone().isoformat(timespec="seconds"),
+        replay=f"a real run of {recorded.plan.created[:10]}, model-written and unedited. No model was called now.",
+    )
+    clerk = Clerk(Run.create(Path.cwd(), plan, recorded.texts), Config(Path.cwd()))
+    with clerk.run.locked():
+        while calls := clerk.advance():
+            for call in calls:
+                event = recorded.settled[call.id]
+                clerk.dispatch(call, Route(event["provider"], recorded.dispatches[call.id]["model"]))
+                # Citations keep the check they got then: the files they name are not here.
+                reply = recorded.read(f"replies/{call.id}.txt", event["reply"])
+                clerk.record(call, reply, {**event, "failure": None, "asked": ""})
+    return tell_ending(clerk.run, args.json)

@@ -1,0 +1,75 @@
+"""Picks the command, and turns every refusal into a message and an exit code."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from .. import VERSION
+from ..bootstrap import ensure_packages
+from ..errors import CouncilError, SetupError, UsageError
+from .output import emit, progress
+
+# Each command is imported only when it is used: module, function, and what it does.
+COMMANDS = {
+    "start": ("convene", "start", "open a run for a host, and print its first tasks"),
+    "next": ("convene", "proceed", "take in replies; print the next tasks, or the summary"),
+    "run": ("convene", "run", "hold a whole council with no host"),
+    "reopen": ("convene", "reopen", "put a new fact or an answer to a finished council"),
+    "demo": ("demo", "demo", "replay a recorded panel or audit"),
+    "report": ("records", "report", "print a report as md, json, html or adr"),
+    "verify": ("records", "verify", "check a run against its verbatim replies"),
+    "list": ("records", "list_decisions", "show past decisions, and flag those to revisit"),
+    "outcome": ("records", "outcome", "note what became of a decision"),
+    "doctor": ("doctor", "doctor", "check Python, hosts and providers"),
+    "install": ("install", "install", "add the skill to your hosts"),
+    "uninstall": ("install", "uninstall", "remove it from them"),
+    "routing": ("routing", "routing", "show where a seat map puts each member"),
+    "work": ("convene", "work", ""),
+}
+
+
+def main(*leading: str) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.exit(execute([*leading, *sys.argv[1:]]))
+
+
+def execute(argv: Sequence[str]) -> int:
+    try:
+        return _dispatch(argv)
+    except CouncilError as error:
+        refusal = error
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        refusal = SetupError(f"{error.strerror or error}: {error.filename or 'input or output failed'}")
+    except KeyboardInterrupt:
+        refusal = CouncilError("Interrupted.")
+    progress(f"council: {refusal}")
+    if "--json" in argv:
+        emit({"state": "error", "error": str(refusal), "exit_code": refusal.exit_code})
+    return refusal.exit_code
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    listed = {name: about for name, (_, _, about) in COMMANDS.items() if about}
+    if not argv or argv[0] in ("-h", "--help", "help"):
+        commands = "\n".join(f"  {name:<10} {about}" for name, about in listed.items())
+        print(f"usage: council COMMAND [--help]\n\n{commands}")
+        return 0 if argv else UsageError.exit_code
+    if argv[0] == "--version":
+        print(f"council {VERSION}")
+        return 0
+    if argv[0] not in COMMANDS:
+        from ..planning.files import unknown
+
+        raise UsageError(unknown("command", argv[0], listed))
+    ensure_packages()
+    module, function, _ = COMMANDS[argv[0]]
+    return int(getattr(importlib.import_module(f"{__package__}.{module}"), function)(argv[1:]))

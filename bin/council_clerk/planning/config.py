@@ -1,0 +1,78 @@
+"""The user's config and the project's defaults. Only the user's can define a provider."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ..errors import UsageError
+from ..protocol.plan import Json
+from ..seats.providers import Provider, load_providers
+from . import files
+
+PROJECT_FILE = ".council.yaml"
+
+
+def user_path() -> Path:
+    if named := os.environ.get("COUNCIL_CONFIG"):
+        return Path(named)
+    usual = {"win32": "AppData/Roaming", "darwin": "Library/Application Support"}.get(sys.platform, ".config")
+    folder = os.environ.get("APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME")
+    return Path(folder or Path.home() / usual) / "council" / "config.yaml"
+
+
+@dataclass
+class Layer:
+    path: Path
+    values: Json
+    trusted: bool
+
+    def file(self, name: str) -> Path:
+        """A file that this layer names. A project's must lie within the project."""
+        if self.trusted:
+            return self.path.parent / os.path.expanduser(name)  # noqa: PTH111 (Path's version can raise)
+        path = self.path.parent / name
+        if not files.inside(path, self.path.parent) or ".git" in map(str.lower, path.resolve().parts):
+            raise UsageError(f"{self.path}: {name} is outside the project, and a project's settings cannot reach it.")
+        return path
+
+
+class Config:
+    def __init__(self, project: Path) -> None:
+        self.project = project
+
+    @cached_property
+    def user(self) -> Layer:
+        path = user_path()
+        if not path.exists():
+            return Layer(path, {}, True)
+        schema = files.schema("config")
+        schema["properties"]["providers"]["additionalProperties"] = files.schema("provider")
+        values = files.parse_yaml(files.read_text(path), path) or {}
+        files.check(values, schema, path)
+        return Layer(path, values, True)
+
+    @cached_property
+    def local(self) -> Layer:
+        """The nearest .council.yaml, up to the root of the git repository."""
+        above = [self.project, *self.project.parents]
+        top = next((folder for folder in above if (folder / ".git").exists()), self.project)
+        paths = (folder / PROJECT_FILE for folder in above[: above.index(top) + 1])
+        layer = Layer(next((path for path in paths if path.exists()), top / PROJECT_FILE), {}, False)
+        if layer.path.exists():
+            layer.values = files.parse_yaml(files.read_text(layer.file(PROJECT_FILE)), layer.path) or {}
+            if isinstance(layer.values, dict) and "providers" in layer.values:
+                raise UsageError(f"{layer.path}: a project cannot define providers. Move them to {user_path()}.")
+            files.check(layer.values, files.schema("config"), layer.path)
+        return layer
+
+    @cached_property
+    def providers(self) -> dict[str, Provider]:
+        return load_providers(self.user.values.get("providers") or {})
+
+    def setting(self, *keys: str) -> Layer:
+        """The layer that decides these related keys: the project's if it sets any of them."""
+        return self.local if any(key in self.local.values for key in keys) else self.user

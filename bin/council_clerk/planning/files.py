@@ -1,0 +1,118 @@
+"""Reads the files that users write, and says what is wrong with them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .. import bundle
+from ..errors import UsageError
+from ..protocol.plan import Json
+from ..protocol.replies import squash
+
+MAX_SETTINGS_BYTES = 256 << 10
+MAX_YAML_NODES = 20_000
+_TYPE_NAMES = {"object": "a mapping of key: value", "array": "a list, such as [a, b]", "string": "text (quote it)"}
+
+
+def read_text(path: Path, limit: int = MAX_SETTINGS_BYTES) -> str:
+    try:
+        if not path.is_file():
+            raise UsageError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+        if path.stat().st_size > limit:
+            raise UsageError(f"{path} is over the limit of {limit:,} bytes.")
+        return decoded(path.read_bytes(), str(path))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def decoded(data: bytes, name: str) -> str:
+    try:
+        if b"\0" not in data:
+            return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        pass
+    raise UsageError(f"{name} is not UTF-8 text. If it is text, save it as UTF-8.")
+
+
+def inside(path: Path, folder: Path) -> bool:
+    try:
+        return path.resolve().is_relative_to(folder.resolve())
+    except (OSError, RuntimeError, ValueError):
+        return False
+
+
+def schema(name: str) -> Json:
+    loaded: Json = json.loads(bundle.read(f"references/schemas/{name}.json"))
+    return loaded
+
+
+def parse_yaml(text: str, name: object) -> Any:
+    import yaml
+
+    try:
+        pending, seen = [yaml.compose(text, Loader=yaml.SafeLoader)], 0
+        while pending:
+            node, seen = pending.pop(), seen + 1
+            if seen > MAX_YAML_NODES:  # aliases can make a small file huge
+                raise UsageError(f"{name} holds more than {MAX_YAML_NODES:,} values.")
+            if isinstance(node, yaml.SequenceNode):
+                pending += node.value
+            elif isinstance(node, yaml.MappingNode):
+                keys = set()
+                for key, value in node.value:
+                    if isinstance(key, yaml.ScalarNode) and key.value in keys:
+                        raise UsageError(f"{name}, line {key.start_mark.line + 1}: {key.value} is set twice. Keep one.")
+                    keys.add(key.value if isinstance(key, yaml.ScalarNode) else "")
+                    pending += [key, value]
+        return yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = "Indent with spaces, and quote a value that holds a colon."
+        raise UsageError(f"{name}, line {line}: not valid YAML ({error.problem}). {hint}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise UsageError(f"{name} is not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def check(data: Any, against: Json, name: object) -> None:
+    from jsonschema import Draft202012Validator
+
+    faults = []
+    for error in Draft202012Validator(against).iter_errors(data):
+        where = ".".join(map(str, error.absolute_path)) or "top level"
+        faults.append(f"{name}: {where}: {_explain(error)}")
+    if faults:
+        raise UsageError("\n".join(faults))
+
+
+def _explain(error: Any) -> str:
+    if error.validator == "additionalProperties":
+        known = error.schema["properties"]
+        return " ".join(unknown("key", str(key), known) for key in error.instance if key not in known)
+    if error.validator == "type":
+        wanted = error.validator_value if isinstance(error.validator_value, str) else error.validator_value[0]
+        return f"must be {_TYPE_NAMES.get(wanted, f'of type {wanted}')}."
+    if error.validator == "pattern":  # the value may be a key pasted in the wrong place, so it is not shown
+        return f"has the wrong form. Expected: {error.schema.get('description', error.validator_value)}"
+    return f"{error.message}."
+
+
+def unknown(kind: str, typed: str, choices: Iterable[str]) -> str:
+    import difflib
+
+    names = list(choices)
+    near = difflib.get_close_matches(typed.lower(), names, n=1)
+    guess = f" Did you mean {near[0]}?" if near else ""
+    return f"Unknown {kind} {typed[:60]!r}.{guess} Choose from: {', '.join(names)}."
+
+
+def match(kind: str, typed: str, choices: Iterable[str]) -> str:
+    """A name as people type it: `Sun Tzu`, `sun_tzu`, `council-ada`."""
+    names = {squash(name): name for name in choices}
+    key = squash(typed)
+    for spelling in (key, key.removeprefix("council"), key.removeprefix("marcus")):
+        if spelling in names:
+            return names[spelling]
+    raise UsageError(unknown(kind, typed, names.values()))

@@ -1,0 +1,111 @@
+"""What a plan will cost, before anything is spent."""
+
+from __future__ import annotations
+
+from ..protocol import audit, panel
+from ..protocol.plan import HOST, Json, Plan, Texts
+from ..protocol.prompts import Prompter
+from ..seats.routes import Router
+
+BYTES_PER_TOKEN = 4
+INSTRUCTION_TOKENS = 700
+CANDIDATES_PER_ANGLE, CANDIDATE_TOKENS = 3, 300
+
+
+def forecast(plan: Plan, texts: Texts, router: Router) -> Json:
+    """`min` is a run with no retry and no optional step; `max` has every step, and every call retried."""
+    needed, optional = _panel_steps(plan) if plan.protocol == "panel" else _audit_steps(plan)
+    calls = sum(step[0] for step in needed) + plan.solo
+    brief = len(Prompter(plan, texts).brief.encode()) // BYTES_PER_TOKEN + INSTRUCTION_TOKENS
+    spare = ["resolver", f"voter-{plan.voters + 1}", *["collator"] * bool(plan.options)]
+    spare += [] if plan.angles else ["research-4", "research-5"]
+    unused = ("research", "collator", "planner", "solo") if plan.reopens else ()
+    seats = []
+    for seat, requested in plan.seats.items():
+        if seat not in plan.members and seat.startswith(unused):
+            continue
+        tier = _tier(plan, texts, seat)
+        route = router.route(seat, tier)
+        seats.append(
+            {
+                "seat": seat,
+                "tier": tier,
+                "spare": seat in spare,
+                "requested": str(requested),
+                "provider": (route or requested).provider,
+                "model": (route or requested).model,
+                "reasoning_mode": requested.reasoning_mode,
+            }
+        )
+    named = {route.provider for route in plan.seats.values()} - {HOST}
+    used = {seat["provider"] for seat in seats} - {HOST}
+    extra_angles = 2 if plan.protocol == "audit" and not plan.angles and not plan.reopens else 0
+    return {
+        "protocol": plan.protocol,
+        "question": plan.question,
+        "why": plan.why,
+        "mode": plan.mode,
+        "members": plan.members,
+        "expert": plan.expert,
+        "options": plan.options,
+        "angles": plan.angles,
+        "voters": plan.voters,
+        "attachments": list(texts.attachments),
+        "seats": seats,
+        "payers": {name: router.providers[name].payer() for name in sorted(used) if not router.obstacle(name)},
+        "warnings": [
+            *plan.notes,
+            *(f"{name} cannot answer: {why}" for name in sorted(named) if (why := router.obstacle(name))),
+        ],
+        "calls": {"min": calls, "max": 2 * (calls + sum(optional) + extra_angles)},
+        "steps": {"min": len(needed), "max": len(needed) + len(optional)},
+        "tokens": {
+            "input": calls * brief + sum(times * read for times, read, _ in needed),
+            "output": sum(times * written for times, _, written in needed),
+        },
+    }
+
+
+def _tier(plan: Plan, texts: Texts, seat: str) -> str:
+    if seat in texts.members:
+        return texts.members[seat].tier
+    if seat.startswith("research-") and plan.angles:
+        return audit.angle_tier(plan.angles[int(seat[-1]) - 1])
+    return {"chair": "high", "solo": "high", "collator": "cheap"}.get(seat, "mid")
+
+
+# Each needed step is (calls, tokens of other replies that a call reads, tokens it writes).
+# Each optional step is its number of calls.
+Steps = tuple[list[tuple[int, int, int]], list[int]]
+
+
+def _panel_steps(plan: Plan) -> Steps:
+    size = len(plan.members)
+    opening, cross, final = (int(1.7 * panel.WORD_LIMITS[kind]) for kind in ("opening", "cross", "final"))
+    dissent = min(size, plan.dissent_quota + 1)
+    needed = [] if plan.reopens else [(size, 0, opening)]
+    if plan.mode == "quick" or plan.reopens:
+        needed.append((size, min(size, panel.CLOSING_PEERS + 1) * opening, cross))
+        optional = [dissent]
+    else:
+        in_turn = [(1, size * opening + turn * cross // 2, cross) for turn in range(size)]
+        needed += in_turn if plan.mode == "standard" else [(size, size * opening, cross)]
+        needed.append((size, size * cross // 2, final))
+        optional = [min(size, panel.COUNTERFACTUAL_SEATS) + dissent]
+    if plan.mode != "quick":
+        needed.append((1, size * (cross + final), 2 * cross))
+    if not plan.reopens and not plan.options:
+        needed.append((1, 40 * size, 60))
+    elif not plan.reopens and plan.mode != "quick":
+        optional.append(1)
+    return needed, optional
+
+
+def _audit_steps(plan: Plan) -> Steps:
+    angles = len(plan.angles) or 3
+    items = angles * CANDIDATES_PER_ANGLE
+    found = items * CANDIDATE_TOKENS
+    needed = [(1, found, items * 120), (plan.voters, found + items * 120, items * 40)]
+    if not plan.reopens:
+        needed += [(angles, 0, found // angles), (1, items * 60, 100)] + [(1, 0, 150)] * (not plan.angles)
+    return needed, [1, 1]  # a replacement voter, and the resolver

@@ -1,0 +1,60 @@
+"""Round 0: deals the seats to providers, spreading them and keeping polarity pairs apart."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ..protocol.plan import HOST, Route
+from .seat_map import NUMBERED_ROLES, SeatMap
+
+
+def deal(seat_map: SeatMap, seats: Sequence[str], pairs: Sequence[Sequence[str]]) -> dict[str, Route]:
+    """Routes seats that should differ from each other, such as a panel's members or an audit's voters."""
+    spread = seat_map.strategy.get("provider_spread_first", True)
+    pairs = _kept_apart(seat_map, seats, pairs)
+    routes: dict[str, Route] = {}
+    for seat in seats:
+        role = seat.partition("-")[0] if seat in NUMBERED_ROLES else seat
+        if route := seat_map.seats.get(seat) or seat_map.seats.get(role):
+            routes[seat] = route
+    # Taken pair by pair, a seat's only routed opposite is the seat before it, so two providers suffice.
+    for seat in dict.fromkeys([*(seat for pair in pairs for seat in pair), *seats]):
+        if seat in routes:
+            continue
+        opposed = {routes[other].provider for pair in pairs if seat in pair for other in pair if other in routes}
+        providers, models = Counter(r.provider for r in routes.values()), Counter(routes.values())
+        ranks = [
+            (route.provider in opposed, providers[route.provider] * spread, models[route], index)
+            for index, route in enumerate(seat_map.pool)
+        ]
+        routes[seat] = seat_map.pool[min(ranks)[-1]] if ranks else seat_map.fallback or seat_map.default
+    return {seat: routes[seat] for seat in seats}
+
+
+def warnings(seat_map: SeatMap, routes: dict[str, Route], pairs: Sequence[Sequence[str]]) -> list[str]:
+    """The routing rules that these routes break."""
+    offered = {route.provider for route in [*seat_map.pool, *routes.values()]}
+    if not seat_map.pool and not any(seat in seat_map.seats for seat in routes):
+        return []
+    found = [
+        f"{one} and {other} are a polarity pair, and share {routes[one].provider}."
+        for one, other in _kept_apart(seat_map, list(routes), pairs)
+        if routes[one].provider == routes[other].provider
+    ]
+    loads = Counter(route.provider for route in routes.values())
+    unused = sorted(offered - set(loads))
+    if unused and max(loads.values()) > 1 and seat_map.strategy.get("provider_spread_first", True):
+        found.append(f"Some seats share a provider while {', '.join(unused)} has none.")
+    for route, times in Counter(routes.values()).items():
+        if times > 1 and route.provider != HOST:
+            sharing = ", ".join(seat for seat in routes if routes[seat] == route)
+            found.append(
+                f"{sharing} share {route} and one reasoning mode. Add a model or a reasoning_mode to vary them."
+            )
+    return found
+
+
+def _kept_apart(seat_map: SeatMap, seats: Sequence[str], pairs: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+    wanted = seat_map.strategy.get("avoid_pair_collocation", True)
+    return [pair for pair in pairs if wanted and all(seat in seats for seat in pair)]

@@ -1,0 +1,53 @@
+"""Counts and compares words. It never decides a vote, and it does not understand paraphrase."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .replies import squash
+
+_NOT_PROSE = ("choice", "acceptable", "member", "label", "citations")
+_NOTHING = re.compile(r"(?:i have )?(?:no|none|nothing|na|nil)(?: (?:real|new|further|to|add|objections?))*")
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def prose(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [part for key, part in value.items() if key not in _NOT_PROSE]
+    return "\n".join(map(prose, value)) if isinstance(value, list) else str(value)
+
+
+def reworded(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy with `change` applied to all its prose."""
+    if isinstance(value, dict):
+        return {key: part if key in _NOT_PROSE else reworded(part, change) for key, part in value.items()}
+    if isinstance(value, list):
+        return [reworded(part, change) for part in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def says_nothing(text: str) -> bool:
+    return squash(text) in ("", "na") or bool(_NOTHING.fullmatch(" ".join(words(text))))
+
+
+def repeats(text: str, earlier: str) -> bool:
+    """Whether most of the text's phrases are in `earlier`, or the two are the same words reordered."""
+    new, old = words(text), words(earlier)
+    phrases = set(zip(new, new[1:]))
+    if phrases and len(phrases & set(zip(old, old[1:]))) >= 0.8 * len(phrases):
+        return True
+    return bool(new) and len(set(new) & set(old)) >= 0.85 * len(set(new) | set(old))
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = [*names] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,g} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,117 @@
+"""Calls the providers' seats side by side, until none is open."""
+
+from __future__ import annotations
+
+import contextlib
+import queue
+import signal
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from ..errors import CouncilError
+from ..protocol.desk import Call
+from ..protocol.plan import HOST, Route
+from ..record.clerk import Clerk
+from .call import Delivery, Failure, Interrupted, Request
+
+POLL_SECONDS = 0.2
+
+
+def call_providers(clerk: Clerk, progress: Callable[[str], None]) -> list[Call]:
+    """Returns the calls that are still open. The caller holds the run's `calling` lock."""
+    flying: dict[str, tuple[str, threading.Thread]] = {}
+    landed: queue.SimpleQueue[str] = queue.SimpleQueue()
+    stop = threading.Event()
+
+    def fly(call: Call, route: Route, deadline: float) -> None:
+        try:
+            _send(clerk, call, route, deadline, stop)
+        finally:
+            landed.put(call.id)
+
+    with _stopping_on_signals(stop):
+        try:
+            while not stop.is_set():
+                with clerk.run.locked():
+                    calls, written = clerk.advance(), len(clerk.run.events)
+                    for call in calls:
+                        route = None if call.id in flying else clerk.route(call)
+                        if route is None or route.provider == HOST or clerk.capped:
+                            continue
+                        busy = Counter(provider for provider, _ in flying.values())[route.provider]
+                        if busy < clerk.router.providers[route.provider].limit and (
+                            deadline := clerk.dispatch(call, route)
+                        ):
+                            thread = threading.Thread(target=fly, args=(call, route, deadline))
+                            flying[call.id] = route.provider, thread
+                            thread.start()
+                    changed = len(clerk.run.events) > written
+                for line in _news(clerk):
+                    progress(line)
+                if not flying and not changed:
+                    return calls
+                if flying:
+                    with contextlib.suppress(queue.Empty):
+                        flying.pop(landed.get(timeout=POLL_SECONDS))
+                while not landed.empty():
+                    flying.pop(landed.get())
+        finally:
+            stop.set()
+            for _, thread in flying.values():
+                thread.join()
+    raise CouncilError(f"Interrupted. Finished replies are saved. Resume with: council run --resume {clerk.run.id}")
+
+
+def _news(clerk: Clerk) -> Iterator[str]:
+    for event in clerk.recent():
+        kind, call = event["event"], event.get("call")
+        if kind == "announced":
+            yield f"Research: {event['text']}"
+        elif kind == "dispatched":
+            yield f"{call}: asking {Route(event['provider'], event['model'])}"
+        elif kind == "answered":
+            yield f"{call}: answered in {event['at'] - clerk.run.dispatches[event['call']]['at']:.1f} s"
+        elif kind in ("failed", "setback"):
+            yield f"{call}: {' '.join(event['message'].split())}"
+
+
+def _send(clerk: Clerk, call: Call, route: Route, deadline: float, stop: threading.Event) -> None:
+    def before_resend() -> None:
+        with clerk.run.locked():
+            if clerk.capped:
+                raise Interrupted
+            clerk.run.append("resent", call=call.id)
+
+    task = call.task
+    may_read = task.tools != "none"
+    request = Request(
+        call.prompt,
+        task.schema,
+        route.model,
+        route.reasoning_mode,
+        deadline,
+        clerk.run.project,
+        may_read,
+        stop,
+        before_resend,
+    )
+    try:
+        delivery = clerk.router.providers[route.provider].send(request)
+    except Interrupted:
+        return
+    except Exception as error:  # left open, the call would be sent again without end
+        delivery = Delivery(failure=Failure("error", f"The transport broke ({type(error).__name__}).", retry=False))
+    clerk.run.deliver(call.id, "clerk", route, delivery)
+
+
+@contextlib.contextmanager
+def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
+    names = ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    before = {n: signal.signal(n, lambda *_: stop.set()) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

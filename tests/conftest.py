@@ -1,0 +1,23 @@
+import os
+
+import pytest
+
+from council_clerk.record import clerk
+from support.council import Council
+
+KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LANG", "PYTEST_CURRENT_TEST")
+
+
+@pytest.fixture
+def council(tmp_path, monkeypatch, capsys):
+    """The clerk in an empty project, with a fresh home and none of the caller's keys or settings."""
+    for name in set(os.environ) - set(KEPT_VARIABLES):
+        monkeypatch.delenv(name)
+    project, home = tmp_path / "project", tmp_path / "home"
+    project.mkdir()
+    home.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("COUNCIL_CONFIG", str(home / "config.yaml"))
+    monkeypatch.chdir(project)
+    monkeypatch.setattr(clerk, "SETTLE_SECONDS", 0)
+    return Council(project, home, monkeypatch, capsys)
