@@ -21,12 +21,7 @@ CASES = [
     for line in (TESTS / "data" / name).read_bytes().splitlines()
 ]
 LAYOUTS = ["item {}: {}", "- **Item {}:** {}", "{}. {}", "> item {} — {}", "| {} | {} |", "### Item {}\n{}\n"]
-REASONS = [
-    "nobody will approve it, as item 1 shows.",
-    "`p99` stays <200 ms.",
-    "没有人要求。",
-    "see __init__.py",
-]
+REASONS = ["nobody will approve it, as item 1 shows.", "`p99` stays <200 ms.", "没有人要求。", "see __init__.py"]
 SPOILT = ["NOT {}", "~~{}~~", "{} / REJECT: TRACES, off topic.", "{} (withdrawn)", "ABSTAIN"]
 
 
@@ -50,9 +45,7 @@ def render(rng, written):
     lines = [layout.format(item, vote) for item, vote in enumerate(written, 1)]
     rng.shuffle(lines)
     before = rng.choice(["", "\ufeff", "My ballot:\n", "<think>\nitem 1: APPROVE\n</think>\n", "Voter 2:\n"])
-    text = (
-        before + rng.choice(["{}", "```\n{}\n```"]).format("\n".join(lines)) + rng.choice(["", "\n\nThanks!"])
-    )
+    text = before + rng.choice(["{}", "```\n{}\n```"]).format("\n".join(lines)) + rng.choice(["", "\n\nThanks!"])
     return text.replace("\n", rng.choice(["\n", "\r\n"]))
 
 
@@ -96,9 +89,7 @@ def fuzz(rng):
     for _ in range(rng.randint(1, 4)):
         start, other = rng.randint(0, len(text)), rng.choice(CASES)["text"]
         splice = other[rng.randint(0, len(other)) :][: rng.randint(0, 30)]
-        noise = rng.choice(
-            ["", splice, rng.choice('{}[]"|\n\\:#İſ²٣\0\ud800\x1b'), chr(rng.randrange(0x3000))]
-        )
+        noise = rng.choice(["", splice, rng.choice('{}[]"|\n\\:#İſ²٣\0\ud800\x1b'), chr(rng.randrange(0x3000))])
         text = text[:start] + noise + text[start + rng.randint(0, 5) :]
     ballot = read_ballot(text, case["items"], [1])
     assert len(ballot.votes) == case["items"]

@@ -32,7 +32,7 @@ _COURTESY = (
     r"(?i)\b(?:let me know|happy to|feel free|(?:would|do) you (?:like|want)|if (?:needed|useful|helpful)"
     r"|if you(?:'d)? (?:need|want|would|have|like))\b[^.;!\d]*"
 )
-_COUNT = r"(?i)\b(\d{1,9}|no|zero|none) (?:x |items? )?WORD|WORD[ :=(x]{1,4}(\d{1,9}|none)\b"
+_COUNT = r"(?i)\b(\d{1,9}|no|zero|none) (?:x |items? )?WORD|WORD[ :=(x|]{1,4}(\d{1,9}|none)\b"
 
 
 def doubted(afterwords: Sequence[tuple[int, str]], kinds: Mapping[int, str]) -> dict[int, str]:

@@ -7,7 +7,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from . import wording
-from .afterwords import doubted
 from .forms import UNNUMBERED, Sheet, read_sheet
 from .reply_text import strip_thinking
 from .votes import CRITERIA, FORMS, Vote, invalid
@@ -18,6 +17,7 @@ __all__ = ["CRITERIA", "MAX_BYTES", "MAX_ITEMS", "Ballot", "Vote", "read_ballot"
 MAX_ITEMS = 1000
 MAX_BYTES = 1024 * 1024
 
+_INVISIBLE = r"[\ufeff\u200b\u200e\u200f\u2060\xad]|\x1b\[[\d;]*m"  # and terminal colours
 _TEMPLATE = wording.TEMPLATE_SLOT + r"|[:,] (?:reason|condition)(?:\r?\n|$)"
 
 
@@ -36,9 +36,12 @@ def read_ballot(text: str, items: int, unresolved: Collection[int]) -> Ballot:
     for item, vote in sheet.entries:
         cast.setdefault(item, []).append(vote)
     votes = {item: _only_vote(cast.pop(item, [])) for item in range(1, items + 1)}
-    for item, line in doubted(sheet.afterwords, {item: vote.kind for item, vote in votes.items()}).items():
-        if votes[item].kind != "INVALID":
-            votes[item] = invalid(f"{quote(line)} puts this vote in doubt; send final votes only")
+    if any(line for _, line in sheet.afterwords):
+        from .afterwords import doubted  # most ballots have none, and the validator starts once per ballot
+
+        for item, line in doubted(sheet.afterwords, {n: vote.kind for n, vote in votes.items()}).items():
+            if votes[item].kind != "INVALID":
+                votes[item] = invalid(f"{quote(line)} puts this vote in doubt; send final votes only")
     for item in unresolved:
         if item in votes and votes[item].kind == "APPROVE":
             votes[item] = invalid(
@@ -59,7 +62,7 @@ def _one_voters_sheet(text: str, items: int) -> Sheet:
         raise ValueError(f"{items} items are too many; a ballot holds at most {MAX_ITEMS}")
     if len(text) > MAX_BYTES or len(text.encode("utf-8", "replace")) > MAX_BYTES:
         raise ValueError(f"the reply is over {MAX_BYTES} bytes; send only the votes, with short reasons")
-    answer = re.sub("[\ufeff\u200b\u200e\u200f\u2060\xad]", "", strip_thinking(text))
+    answer = re.sub(_INVISIBLE, "", strip_thinking(text))
     sheet = read_sheet(answer)
     if len(sheet.voters) > 1:
         raise ValueError(f"the reply holds {len(sheet.voters)} voters' ballots; send only your own")
@@ -70,11 +73,9 @@ def _one_voters_sheet(text: str, items: int) -> Sheet:
     if not sheet.entries:
         raise ValueError(f"{quote(answer)} holds no votes; after 'item N:', for N from 1 to {items}, {FORMS}")
     if any(item == 0 for item, _ in sheet.entries):
-        raise ValueError(
-            f"there is no item 0, so every number may be off by one; number the items 1 to {items}"
-        )
+        raise ValueError(f"there is no item 0, so every number may be off by one; number the items 1 to {items}")
     for line in sheet.preamble:
-        if line and wording.first_match(flatten(line), wording.DISOWNED, rf"(?:{wording.STRUCK})$"):
+        if wording.first_match(flatten(line), wording.DISOWNED, rf"(?:{wording.STRUCK})$"):
             raise ValueError(f"{quote(line)} says that these are not your final votes; send only final votes")
     return sheet
 

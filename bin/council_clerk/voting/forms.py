@@ -29,7 +29,7 @@ _VOTE = (
 )
 # What stands between the label and the vote may name the item, but not negate or disown the vote.
 _NOT_A_TITLE = (
-    rf"{LOUD_VOTE_WORD}|^\W*\d+\W*$|^[.-]\d|\[ \]|(?:\b(?i:not?|never|cannot)|n't|\?)\W*$"
+    rf"{LOUD_VOTE_WORD}|^\W*\d+\W*$|^[.-]\d|\[ \]|(?:\b(?i:not?|never|cannot|against)|n't|\?)\W*$"
     r"|(?i:\b(?:i|my|voters?|voted?|said|abstain|withdrawn|draft|example|items? ?\d+)\b)"
 )
 _KEYS = ("item", "vote", "criteria", "reason", "condition")
@@ -63,8 +63,8 @@ def _read_json(value: Any, sheet: Sheet) -> None:
         raise ValueError('the JSON has no "ballots" list; send {"ballots": [...]} with one entry per item')
     sheet.afterwords.extend((0, str(extra)) for extra in fields.values() if extra)
     for entry in entries:
-        if isinstance(entry, dict) and (number := re.fullmatch(r"(?a)\d{1,9}", str(entry.get("item")))):
-            sheet.entries.append((int(number[0]), _json_vote(entry)))
+        if isinstance(entry, dict) and (number := re.fullmatch(r"(?a)(\d{1,9})(?:\.0)?", str(entry.get("item")))):
+            sheet.entries.append((int(number[1]), _json_vote(entry)))
         else:
             sheet.entries.append((UNNUMBERED, invalid(str(entry))))
     holders = (holder for holder in (fields, *entries) if isinstance(holder, dict))
@@ -152,12 +152,12 @@ def _read_block(label: re.Match[str] | None, lines: list[str], sheet: Sheet, las
     rest = re.sub(rf"(?m)(?:^|(?<=[,;|—.]))[ *_-]{{0,9}}{_FIELD}[*_]{{0,2}}", " ", rest)
     if takes_back(rest) and re.search(r"(?i)\bitems? ?\d", rest):  # it may take back another vote too
         sheet.afterwords.append((item, rest))
-    kind, title = (kind_of(vote["word"]), label[0] + plain[: vote.start("word")]) if vote else ("", "")
+    kind, title = (kind_of(vote["word"]), flatten(plain[: vote.start("word")])) if vote else ("", "")
     if (
         not kind
-        or re.search(wording.STRUCK, title + rest)
-        or first_match(flatten(title[label.end() :]), _NOT_A_TITLE, wording.RETRACTION)
-        or (kind == "APPROVE" and first_match(flatten(title), wording.CONDITION, "✗"))
+        or re.search(wording.STRUCK, label[0] + title + rest)
+        or first_match(title, _NOT_A_TITLE, wording.RETRACTION)
+        or (kind == "APPROVE" and ("✗" in label[0] + title or first_match(title, wording.CONDITION)))
     ):
         sheet.entries.append((item, invalid(f"{quote(' '.join(lines))} is not one plain vote; {FORMS}")))
     else:

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import os
 import re
 import sys
+from functools import partial
 
 from .ballots import MAX_BYTES, MAX_ITEMS, Ballot, read_ballot
-from .tally import decide, doubt, threshold
 
 
 def validate_main() -> int:
-    parser = _parser(
-        "Check one voter's ballot. Exits 0 if it is valid, 1 if it is malformed, 2 on wrong usage."
-    )
+    parser = _parser("Check one voter's ballot. Exits 0 if it is valid, 1 if it is malformed, 2 on wrong usage.")
     parser.add_argument("file", metavar="FILE", help="the voter's reply, in UTF-8; - reads standard input")
     args = parser.parse_args()
     unresolved = _unresolved(parser, args)
@@ -31,9 +30,9 @@ def validate_main() -> int:
 
 
 def tally_main() -> int:
-    parser = _parser(
-        "Count the ballots. Exits 0 if the council is VERIFIED, 1 if it is not, 2 on wrong usage."
-    )
+    from .tally import decide, doubt, threshold  # kept out of the validator's start-up
+
+    parser = _parser("Count the ballots. Exits 0 if the council is VERIFIED, 1 if it is not, 2 on wrong usage.")
     parser.add_argument(
         "--resolved",
         action="append",
@@ -41,18 +40,12 @@ def tally_main() -> int:
         metavar="ITEM:VOTER,...",
         help="the QUALIFY votes whose condition is resolved; VOTER is the file's position, from 1",
     )
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="one reply per voter; a blank one is not counted"
-    )
+    parser.add_argument("files", nargs="+", metavar="FILE", help="one reply per voter; a blank one is not counted")
     args = parser.parse_intermixed_args()
     unresolved = _unresolved(parser, args)
     texts = [_read(parser, path) for path in args.files]
     _refuse_repeats(parser, args.files)
-    ballots = {
-        voter: read_ballot(text, args.items, unresolved)
-        for voter, text in enumerate(texts, 1)
-        if text.strip()
-    }
+    ballots = {voter: read_ballot(text, args.items, unresolved) for voter, text in enumerate(texts, 1) if text.strip()}
     voters = list(ballots)
     resolved = _resolved(parser, args, ballots)
     decisions = []
@@ -63,9 +56,7 @@ def tally_main() -> int:
         {"item": item, **decision._asdict(), "vetoes": [voters[place - 1] for place in decision.vetoes]}
         for item, decision in enumerate(decisions, 1)
     ]
-    warnings = [
-        f"voter {voter}: silent, so not counted" for voter in range(1, len(texts) + 1) if voter not in ballots
-    ]
+    warnings = [f"voter {voter}: silent, so not counted" for voter in range(1, len(texts) + 1) if voter not in ballots]
     warnings += [f"voter {voter}: {error}" for voter, ballot in ballots.items() for error in ballot.errors]
     reason = doubt(decisions, len(voters))
     status = "UNVERIFIED" if reason else "VERIFIED"
@@ -80,7 +71,9 @@ def tally_main() -> int:
 
 
 def _parser(description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description, allow_abbrev=False)
+    gc.freeze()  # this and the fixed width, which spares importing shutil, save a tenth of a short run
+    formatter = partial(argparse.HelpFormatter, width=100)
+    parser = argparse.ArgumentParser(description=description, allow_abbrev=False, formatter_class=formatter)
     parser.add_argument("--items", type=int, required=True, metavar="N", help="the number of candidates")
     parser.add_argument(
         "--unresolved",
@@ -101,9 +94,7 @@ def _unresolved(parser: argparse.ArgumentParser, args: argparse.Namespace) -> se
         return set()
     parts = [part.strip() for part in typed.split(",")]
     if not all(re.fullmatch(r"(?a)\d{1,9}", part) and 1 <= int(part) <= args.items for part in parts):
-        parser.error(
-            f"--unresolved got {typed!r}; give none, or positions from 1 to {args.items} such as 1,2"
-        )
+        parser.error(f"--unresolved got {typed!r}; give none, or positions from 1 to {args.items} such as 1,2")
     return set(map(int, parts))
 
 

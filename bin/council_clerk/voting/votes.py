@@ -12,7 +12,7 @@ CRITERIA = ("TRACES", "SOLVES-EXTANT-PAIN", "N-THRESHOLD-MET", "COST-PROPORTIONA
 FORMS = "write APPROVE, or REJECT: CRITERION, reason, or QUALIFY: condition"
 NAMES = f"the criteria are {', '.join(CRITERIA)}"
 
-_NAME = "|".join(name.replace("-", "[-— ]") for name in CRITERIA)
+_NAME = "|".join(name.replace("-", r"(?u:\W)") for name in CRITERIA)
 _GAP = r"[\s:,;.|—()\[\]]*(?:-+(?=\s|$)[\s:,;.|—()\[\]]*)*"
 _JOINER = r"(?:and\b|[&+/])"
 # Punctuation must follow, or "traces of the bug remain" would be a veto.
@@ -77,19 +77,21 @@ def split_criteria(text: str) -> tuple[tuple[str, ...], str]:
     """The criteria that lead a text, and the author's words after them."""
     plain, position, cited = normalise(text).replace("✗", " "), 0, []
     while citation := re.compile(_CITATION).match(plain, position):
-        cited.append(re.sub("[— ]", "-", citation[1].upper()))
+        cited.append(re.sub(r"\W", "-", citation[1]).upper())
         position = citation.end()
     return tuple(dict.fromkeys(cited)), _own_words(text, position)
 
 
 def takes_back(text: str) -> bool:
-    return bool(text and wording.first_match(flatten(text), _SECOND_VOTE, wording.RETRACTION))
+    flat = flatten(text)
+    second_vote = re.search(VOTE_WORD, flat) and re.search(_SECOND_VOTE, flat)
+    return bool(second_vote or wording.first_match(flat, wording.RETRACTION))
 
 
 def hedge_in(remark: str) -> str:
     """The words that keep a remark on an APPROVE from being plain, or ""."""
     hedges = (wording.CONDITION, wording.DEMAND, wording.CAVEAT, LOUD_VOTE_WORD, _OBJECTION, _OTHER_SCRIPT)
-    return remark.strip() and wording.first_match(flatten(remark), *hedges)
+    return wording.first_match(flatten(remark), *hedges)
 
 
 def _own_words(written: str, position: int) -> str:

@@ -16,7 +16,8 @@ STRUCK = r"~~|<(?:s|del|strike)>|<!--"
 RETRACTION = (
     r"(?i)(?:^|[.;:!(—-] ?)(?:correction|edit|update|actually|wait|oops|sorry) ?[:,]|\b(?:on reflection"
     r"|on second thought|(?:scratch|strike) that|never ?mind|just kidding|my (?:mind|vote)"
-    r"|take (?:that|it|this) back|i (?:withdraw|retract|abstain|meant))"
+    r"|take (?:that|it|this)(?: all)? back|i (?:withdraw|retract|abstain|meant)"
+    r"|(?:chang|switch)\w* (?:this |it |that )?to (?:approve|reject|qualify)\b)"
     r"|(?:[(\[]|\b(?:vote|ballot|veto) (?:is )?)(?:withdrawn|retracted)"
 )
 # So does this, outside a reason, where such words are about the ballot and not about the item.
@@ -24,7 +25,7 @@ SECOND_THOUGHT = (
     r"(?i)\b(?:correct(?:ion|ed)|actually|instead|after all|withdr[ae]w|retract|rescind|revo[kc]|reconsider"
     r"|disregard|ignore|abstain|undecided|unsure|uncertain\b|not (?:sure|certain|final|count)|mistake|typo"
     r"|swap|switch|revers|flip|revis|amend|(?:up|down)grad|cancel|void\b|no longer|make (?:that|it)\b|wrong"
-    r"|opposite|chang\w+ (?:my|that|it|item|to)\b|(?:cannot|can't|unable to) (?:decide|judge))"
+    r"|forget|discard|opposite|chang\w+ (?:my|that|it|item|to)\b|(?:cannot|can't|unable to) (?:decide|judge))"
 )
 # Before or after the votes, this says that none of them is final.
 _DRAFT = r"(?:hypothetical|provisional|tentative|preliminary|placeholder|draft|example|sample)"
@@ -56,14 +57,13 @@ CAVEAT = (
     r"(?i)[?✗]|\b(?:but|however|(?:al)?though|except|otherwise|must|needs? to|requires?|modulo|minus|tbd|todo"
     r"|unsure|undecided|abstain|withdrawn|retracted|denied|not (?:really|yet|sure)|i (?:think|guess))\b"
     r"|^\W{0,9}(?:(?:or|on|given|granted|under|where|while|following|barring|yet|for|to)\b"
-    r"|(?:not?|never)\W*$)"
+    r"|(?:not|never)\W*$|\d+ ?%\W*$)|\b(?:no\W*$|actually|i (?:\w+ )?(?:not|cannot|\w+n't|doubt|oppose)\b)"
+    r"|(?:[,;:.—-] ?|not |n't )(?:approv|reject|qualif|veto|support\b|recommend|worth|needed|convinc)"
 )
 NEGATION = r"(?i)\b(?:not?|never|cannot|neither|nor)\b|n't\b"
 
 _NOTHING = r"(?i)\W*(?:(?:n/?a|none|null|nil|not applicable|no conditions?)\W*)?"
-_NO_CONDITION = (
-    r"(?i)\b(?:(?:with )?no|without(?: any)?) (?:condition|caveat|reservation)s?|conditions? ?: ?none"
-)
+_NO_CONDITION = r"(?i)\b(?:(?:with )?no|without(?: any)?) (?:condition|caveat|reservation)s?|conditions? ?: ?none"
 _FIELD = r"(?:reason|condition|justification|criteri(?:on|a)|explanation|rationale|placeholder|text)"
 _PLACEHOLDER = (
     r"(?i)\W*(?:tb[dca]|todo|x+|lorem ipsum.*|see (?:above|below)|as above|same(?: as above)?|ditto|unknown"
@@ -127,6 +127,8 @@ def is_nothing(text: str) -> bool:
 
 def first_match(flat: str, *patterns: str) -> str:
     """The words that the first fitting pattern finds, or "". To say "no conditions" sets no condition."""
+    if not flat.strip(" :."):
+        return ""
     flat = re.sub(_NO_CONDITION, "", flat)
     return next((found[0] for pattern in patterns if (found := re.search(pattern, flat))), "")
 
