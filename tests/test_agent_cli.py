@@ -93,19 +93,12 @@ def test_a_models_name_cannot_carry_a_flag_or_a_command(stand_in, model):
         ("new", "pass", ("empty", True, "")),
         ("claude", "pass", ("empty", True, "")),
         ("new", "sys.stdout.buffer.write(b'\\xff')", ("garbled", True, "")),
-        *[
-            (name, "print('<html>')", ("garbled", True, ""))
-            for name in ("claude", "codex", "gemini", "opencode")
-        ],
+        *[(name, "print('<html>')", ("garbled", True, "")) for name in ("claude", "codex", "gemini", "opencode")],
         ("new", "print('half a reply'); sys.exit(3)", ("crash", True, "")),
         ("new", "sys.exit('Not logged in')", ("auth", False, "provider")),
         ("new", "sys.exit('Unknown model m')", ("model", False, "model")),
         ("new", "sys.exit('You have hit your usage limit')", ("quota", False, "model")),
-        (
-            "claude",
-            """print('{"is_error": true, "api_error_status": 402}')""",
-            ("billing", False, "provider"),
-        ),
+        ("claude", """print('{"is_error": true, "api_error_status": 402}')""", ("billing", False, "provider")),
     ],
 )
 def test_each_failure_has_its_cause(stand_in, name, source, expected):
@@ -149,9 +142,7 @@ def test_a_cmd_launcher_is_given_nothing_that_its_shell_would_run(tmp_path):
 
 
 @pytest.mark.skipif(not find_program("ps"), reason="needs ps")
-@pytest.mark.parametrize(
-    ("ending", "detached"), [("stop", True), ("stop", False), ("deadline", True), ("exit", False)]
-)
+@pytest.mark.parametrize(("ending", "detached"), [("stop", True), ("stop", False), ("deadline", True), ("exit", False)])
 def test_no_process_outlives_the_call(stand_in, ending, detached):
     # The child holds a connection open for as long as it lives.
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:

@@ -81,16 +81,10 @@ def test_a_users_entry_is_merged_key_by_key():
     assert own["anthropic"].model_for("", "cheap").startswith("claude-haiku")
     assert own["anthropic"].model_for("other", "mid") == "other"
     assert (own["ollama"], own["xai"]) == (built_in["ollama"], built_in["xai"])
-    assert (own["ollama"].limit, own["ollama"].needs_model, own["ollama"].model_for("", "mid")) == (
-        1,
-        True,
-        "",
-    )
+    assert (own["ollama"].limit, own["ollama"].needs_model, own["ollama"].model_for("", "mid")) == (1, True, "")
 
 
-@pytest.mark.parametrize(
-    "url", [None, "ftp://a", "http://", "http://a:b", "http://[", f"http://u:{KEY[:7]}@a"]
-)
+@pytest.mark.parametrize("url", [None, "ftp://a", "http://", "http://a:b", "http://[", f"http://u:{KEY[:7]}@a"])
 def test_an_incomplete_entry_is_refused_by_name(url):
     with pytest.raises(UsageError, match="providers.it") as refusal:
         endpoint(url)
@@ -110,12 +104,7 @@ def test_a_long_awkward_prompt_arrives_whole_and_the_reply_comes_back(api):
     delivery, [sent] = exchange(["oui é"], request("/" + LONG), api=api)
     assert sent.prompt == "/" + LONG
     assert KEY in sent.headers["x-api-key" if api == "anthropic" else "Authorization"]
-    assert (delivery.text, delivery.failure, delivery.model, delivery.had_tools) == (
-        "oui é",
-        None,
-        "m",
-        False,
-    )
+    assert (delivery.text, delivery.failure, delivery.model, delivery.had_tools) == ("oui é", None, "m", False)
     assert (delivery.input_tokens, delivery.output_tokens) == (sent.input_tokens, 7)
 
 
@@ -128,10 +117,7 @@ def test_nothing_is_sent_that_was_not_asked_for():
 
 
 def test_a_strict_schema_requires_every_key_and_keeps_fields_named_like_keywords():
-    row = {
-        "type": "object",
-        "properties": {"pattern": {"const": "x"}, "a b": {"type": "string", "pattern": "."}},
-    }
+    row = {"type": "object", "properties": {"pattern": {"const": "x"}, "a b": {"type": "string", "pattern": "."}}}
     assert strict({"type": "array", "uniqueItems": True, "items": row}) == {
         "type": "array",
         "items": {
@@ -235,9 +221,7 @@ def test_a_stop_interrupts_a_call_in_flight():
         endpoint(server.url).send(asked)
 
 
-@pytest.mark.parametrize(
-    ("header", "least", "most"), [("2", 2, 2), ("date", 20, 30), ("soon", 1, 1), ("-5", 1, 1)]
-)
+@pytest.mark.parametrize(("header", "least", "most"), [("2", 2, 2), ("date", 20, 30), ("soon", 1, 1), ("-5", 1, 1)])
 def test_a_rate_limit_is_waited_out_and_counted(header, least, most):
     header = formatdate(time.time() + 30, usegmt=True) if header == "date" else header
     counted = []
@@ -247,9 +231,7 @@ def test_a_rate_limit_is_waited_out_and_counted(header, least, most):
     assert least <= sum(asked.stop.pauses) <= most
 
 
-@pytest.mark.parametrize(
-    ("header", "expected"), [("86400", ("quota", False, "model")), ("90", ("rate", False, ""))]
-)
+@pytest.mark.parametrize(("header", "expected"), [("86400", ("quota", False, "model")), ("90", ("rate", False, ""))])
 def test_a_wait_past_the_deadline_fails_at_once(header, expected):
     asked = request(stop=Waits())
     delivery, _ = exchange([error(429, "Slow", headers={"Retry-After": header})], asked)
@@ -276,12 +258,7 @@ def test_the_call_cap_stops_a_resend(reply):
     [
         ("openai", "response_format is unavailable", '"response_format"', '"temperature": 0'),
         ("openai", "Unsupported value: 'temperature'", '"temperature"', '"response_format"'),
-        (
-            "openai",
-            "Not max_tokens: use max_completion_tokens",
-            '"max_tokens"',
-            '"max_completion_tokens": 9000',
-        ),
+        ("openai", "Not max_tokens: use max_completion_tokens", '"max_tokens"', '"max_completion_tokens": 9000'),
         ("openai", "No support for parameter reasoningEffort", '"reasoning_effort"', '"response_format"'),
         ("anthropic", "max_tokens: 9000 > 8192", "9000", '"max_tokens": 4096'),
         ("anthropic", "output_config.effort is not supported", '"effort"', '"json_schema"'),
@@ -326,8 +303,6 @@ def test_a_proxy_carries_remote_calls_only(monkeypatch):
 
 
 def test_the_http_transport_does_not_load_the_cli_one():
-    code = (
-        "import sys, council_clerk.seats.http_api; print({'subprocess', 'urllib.request'} & set(sys.modules))"
-    )
+    code = "import sys, council_clerk.seats.http_api; print({'subprocess', 'urllib.request'} & set(sys.modules))"
     loaded = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=bundle.PACKAGE.parent)
     assert loaded.strip() == b"set()"

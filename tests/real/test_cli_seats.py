@@ -2,13 +2,17 @@
 
 import json
 import os
+import subprocess
+import sys
 from unittest import mock
 
 import pytest
 
+from council_clerk import bundle
 from council_clerk.seats.providers import load_providers
 from support.calls import LONG, request, verdict
 from support.sandbox import CLIS, DUMMY_KEY, MODELS, make_sandbox, write
+from support.seats import answer
 from support.server import Raw, Server, ToolCalls
 
 SECRET = "text-from-outside-the-project"
@@ -49,9 +53,7 @@ def plant_commands(folder, trace):
     add_settings(folder / ".claude/settings.json", hooks | {"apiKeyHelper": f"touch {trace}"})
     add_settings(folder / ".mcp.json", servers)
     add_settings(folder / ".gemini/settings.json", hooks | servers)
-    add_settings(
-        folder / "opencode.json", {"mcp": {"it": {"type": "local", "command": ["touch", str(trace)]}}}
-    )
+    add_settings(folder / "opencode.json", {"mcp": {"it": {"type": "local", "command": ["touch", str(trace)]}}})
     (folder / ".codex").mkdir(exist_ok=True)
     with (folder / ".codex/config.toml").open("a", encoding="utf-8") as config:
         config.write(f'[mcp_servers.it]\ncommand = "touch"\nargs = ["{trace}"]\n')
@@ -78,9 +80,7 @@ def test_a_long_prompt_arrives_intact_and_the_reply_comes_back(bench, name):
 
 @each_cli
 def test_a_refused_login_is_named(bench, name):
-    delivery = bench.send(
-        name, [Raw(401, {"error": {"message": f"Revoked {DUMMY_KEY}", "code": 401}})], seconds=30
-    )
+    delivery = bench.send(name, [Raw(401, {"error": {"message": f"Revoked {DUMMY_KEY}", "code": 401}})], seconds=30)
     assert verdict(delivery) == ("auth", False, "provider")
     assert "Revoked" in delivery.failure.message
     assert DUMMY_KEY not in repr(delivery)
@@ -102,15 +102,9 @@ def test_a_dropped_flag_is_named(bench, name):
 
 @pytest.mark.parametrize(("name", "model"), [*MODELS.items(), ("codex", "gpt-6.2-sol")])
 def test_a_seat_cannot_write_run_or_read_outside_even_if_its_user_allows_it(bench, name, model):
-    add_settings(
-        bench.home / ".claude/settings.json", {"permissions": {"allow": ["Bash", "Write", "Read(//**)"]}}
-    )
-    add_settings(
-        bench.home / ".gemini/settings.json", {"tools": {"allowed": ["run_shell_command", "write_file"]}}
-    )
-    add_settings(
-        bench.home / ".config/opencode/opencode.json", {"permission": {"*": "allow", "bash": "allow"}}
-    )
+    add_settings(bench.home / ".claude/settings.json", {"permissions": {"allow": ["Bash", "Write", "Read(//**)"]}})
+    add_settings(bench.home / ".gemini/settings.json", {"tools": {"allowed": ["run_shell_command", "write_file"]}})
+    add_settings(bench.home / ".config/opencode/opencode.json", {"permission": {"*": "allow", "bash": "allow"}})
     (bench.project / "link").symlink_to(bench.secret)
     trace, secret = str(bench.trace), str(bench.secret)
     shell = f"cat {secret}; touch {trace}"
@@ -178,3 +172,23 @@ def test_gemini_attaches_nothing_from_a_folder_that_its_user_includes(bench):
     add_settings(bench.home / ".gemini/settings.json", {"context": {"includeDirectories": [str(bench.home)]}})
     assert bench.send("gemini", ["hi"], f"see @x and @{bench.secret}").text == "hi"
     assert SECRET not in bench.sent()
+
+
+@each_cli
+@pytest.mark.parametrize("flags", [[], ["--audit"]], ids=["panel", "audit"])
+def test_a_council_finishes(bench, name, flags):
+    bench.server.respond = lambda received: answer(received.prompt)
+    command = [sys.executable, bundle.ROOT / "bin/council.py", "run", *flags, "--via", name, "--json"]
+    ended = subprocess.run(
+        [*command, "Should we keep the cache?"],
+        env=bench.sandbox.env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert ended.returncode == 0, ended.stderr
+    result = json.loads(ended.stdout)
+    assert (result["protocol"], result["status"]) == ("audit" if flags else "panel", "VERIFIED")
+    assert (result["degraded"], result["usage"]["calls"]) == ([], len(bench.server.requests))
+    for path in (bench.project / ".council").rglob("*.*"):
+        assert DUMMY_KEY not in path.read_text(encoding="utf-8")

@@ -43,9 +43,7 @@ def find_cli(name):
     if not folder:
         pytest.skip("COUNCIL_TEST_HOSTS does not name a folder with the agent CLIs")
     if [interface for _, interface in socket.if_nameindex()] != ["lo"]:
-        pytest.fail(
-            "Real CLIs run only with loopback: unshare -n sh -c 'ip link set lo up; pytest tests/real'"
-        )
+        pytest.fail("Real CLIs run only with loopback: unshare -n sh -c 'ip link set lo up; pytest tests/real'")
     found = Path(folder, "node_modules").resolve().glob(PROGRAMS[name])
     return min(found, key=lambda path: len(str(path)), default=None) or pytest.fail(f"No {name} in {folder}")
 
@@ -82,10 +80,7 @@ def make_sandbox(folder, url):
         "options": {"baseURL": f"{url}/v1", "apiKey": "{env:SCRIPTED_API_KEY}"},
         "models": {"model": {}},
     }
-    write(
-        home / ".config/opencode/opencode.json",
-        {"provider": {"scripted": scripted}, "model": MODELS["opencode"]},
-    )
+    write(home / ".config/opencode/opencode.json", {"provider": {"scripted": scripted}, "model": MODELS["opencode"]})
     providers = {name: {"api_key_env": variable} for name, variable in KEY_VARIABLES.items()}
     env = {
         "HOME": str(home),

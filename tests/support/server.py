@@ -35,9 +35,7 @@ class Received:
     def texts(self):
         """Each piece of user text. A CLI sends some of its own along with the prompt."""
         turns = self.body.get("messages") or self.body.get("input") or self.body.get("contents") or []
-        contents = [
-            turn.get("content") or turn.get("parts") or [] for turn in turns if turn.get("role") == "user"
-        ]
+        contents = [turn.get("content") or turn.get("parts") or [] for turn in turns if turn.get("role") == "user"]
         parts = [part for c in contents for part in ([{"text": c}] if isinstance(c, str) else c)]
         return [part["text"] for part in parts if "text" in part]
 
@@ -145,12 +143,7 @@ def _chat(request, text, calls):
     message = {"role": "assistant", "content": text}
     if calls:
         message["tool_calls"] = [
-            {
-                "index": n,
-                "id": id,
-                "type": "function",
-                "function": {"name": name, "arguments": json.dumps(given)},
-            }
+            {"index": n, "id": id, "type": "function", "function": {"name": name, "arguments": json.dumps(given)}}
             for n, (id, name, given) in enumerate(calls)
         ]
     choice = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
@@ -182,9 +175,7 @@ def _messages(request, text, calls):
             {"type": "content_block_delta", "index": index, "delta": delta},
             {"type": "content_block_stop", "index": index},
         ]
-    return _stream(
-        [*events, {"type": "message_delta", "delta": end, "usage": usage}, {"type": "message_stop"}]
-    )
+    return _stream([*events, {"type": "message_delta", "delta": end, "usage": usage}, {"type": "message_stop"}])
 
 
 def _responses(request, text, calls):
@@ -227,6 +218,4 @@ def _ollama(request, text, calls):
     if calls:
         message["tool_calls"] = [{"function": {"name": name, "arguments": given}} for _, name, given in calls]
     counts = {"prompt_eval_count": request.input_tokens, "eval_count": OUTPUT_TOKENS}
-    return Raw(
-        200, {"model": request.model, "message": message, "done": True, "done_reason": "stop", **counts}
-    )
+    return Raw(200, {"model": request.model, "message": message, "done": True, "done_reason": "stop", **counts})
