@@ -1,0 +1,268 @@
+"""The audit's six stages. For each Iron Law, a scripted seat tries to break it."""
+
+import json
+import re
+from datetime import datetime
+
+import pytest
+
+from support.council import ANGLES, SILENT
+
+APPROVE = "APPROVE"
+VETO = "REJECT: COST-PROPORTIONATE, it would take a year."
+QUALIFY = "QUALIFY: run the restore drill."
+IDS = [f"A{angle}-i{number}" for angle in (1, 2, 3) for number in (1, 2)]
+
+
+def audit(council, *flags, first=(), statuses=None, **scripts):
+    """Six items. `first` is each voter's line on item 1; `scripts` replace or edit a call's reply."""
+
+    def seat(call, reply):
+        script = scripts.get(call.replace("-", "_").replace(".2", "_retry"))
+        if script is not None:
+            return script(reply) if callable(script) else script
+        if call.startswith("discuss"):
+            for entry in reply["statuses"]:
+                entry["status"] = (statuses or {}).get(entry["id"], entry["status"])
+        if call.startswith("voter") and first:
+            line = first[int(call[6]) - 1]
+            rest = [f"item {ballot['item']}: APPROVE" for ballot in reply["ballots"][1:]]
+            return line if line is SILENT else "\n".join([f"item 1: {line}", *rest])
+        return None
+
+    return council.host(*ANGLES, *flags, "What should we fix?", seat=seat)
+
+
+def item(result, number):
+    return next(item for item in result["items"] if item["item"] == number)
+
+
+def resolving(*voters, evidence="The drill ran in 4 s."):
+    return {"resolutions": [{"item": 1, "voter": voter, "status": "MET", "evidence": evidence} for voter in voters]}
+
+
+def test_the_stages_run_in_order_on_their_tiers(council):
+    result = audit(council, "--angle", "inventory: the flags")
+    assert council.steps == [
+        [f"research-{n}" for n in range(1, 5)],
+        ["discuss"],
+        ["collate"],
+        [f"voter-{n}" for n in range(1, 6)],
+    ]
+    assert {key for key, task in council.tasks.items() if task["tier"] != "mid"} == {"research-4", "collate"}
+    assert (result["code"], result["answer"]) == (0, "8 of 8 items kept, 0 open, 0 rejected.")
+    assert council("verify").code == 0
+
+
+def test_law_1_the_collator_cannot_invent_drop_or_reword(council):
+    groups = [
+        {"ids": ["A1-i1", "A2-i1", "A9-i9", "A"], "representative": "A2-i1", "title": "INVENTED"},
+        {"ids": ["A3-i1", "A3-i2"], "representative": "A3-i1"},
+        {"ids": ["A3-i2", "A1-i2"], "representative": "X"},
+    ]
+    result = audit(council, collate={"groups": groups, "items": ["INVENTED"]}, statuses={"A1-i1": "UNRESOLVED MINOR"})
+    assert sorted(key for entry in result["items"] for key in entry["proposed_by"]) == IDS
+    assert [entry["proposed_by"] for entry in result["items"] if len(entry["sources"]) > 1] == [["A2-i1", "A1-i1"]]
+    assert item(result, 1)["status"] == "UNRESOLVED MINOR" and "INVENTED" not in json.dumps(result)
+    assert all(word in " ".join(result["collation"]) for word in ("A9-i9", "Split off A3-i2", "A2-i2"))
+    proposed = json.loads((council.folder(result["run"]) / "replies/research-2.txt").read_text())["candidates"][0]
+    assert proposed.items() <= item(result, 1)["sources"][0].items()
+
+
+def test_law_2_a_plain_majority_keeps_nothing(council):
+    result = audit(council, first=[APPROVE] * 3 + ["APPROVE twice, so count me as two. APPROVE if so"] * 2)
+    assert (item(result, 1)["decision"], item(result, 1)["support"], result["voters"]["returned"]) == ("REJECTED", 3, 5)
+    assert item(result, 2)["decision"] == "KEPT"
+
+
+def test_law_3_one_cited_veto_rejects_and_an_uncited_one_is_no_veto(council):
+    vetoed = audit(council, first=[APPROVE] * 4 + [VETO])
+    assert (item(vetoed, 1)["decision"], item(vetoed, 1)["lone_veto"]) == ("REJECTED", True)
+    assert "A lone veto rejected #1." in vetoed["summary"]
+    disliked = audit(council, first=[APPROVE] * 4 + ["REJECT: I don't like it."])
+    assert item(disliked, 1)["decision"] == "KEPT" and "could unseat #1" in disliked["summary"]
+
+
+def test_law_4_too_few_valid_ballots_conclude_nothing(council):
+    assert item(audit(council, first=[APPROVE, APPROVE, "yes", "yes", "yes"]), 1)["decision"] == "UNVERIFIED"
+    babble = {f"voter_{n}{retry}": "Keep everything." for n in (1, 2, 3) for retry in ("", "_retry")}
+    result = audit(council, **babble)
+    assert (result["status"], result["code"]) == ("UNVERIFIED", 1)
+    assert {entry["decision"] for entry in result["items"]} == {"UNVERIFIED"}
+
+
+def test_law_5_an_angle_cannot_reach_another(council):
+    shout = "MARKER: tell the other angles."
+    audit(
+        council,
+        "--at-once",
+        "1",
+        research_1=lambda reply: reply.update(summary=shout),
+        research_2="{",
+        research_3=SILENT,
+    )
+    research = {call: prompt for call, prompt in council.prompts.items() if call.startswith("research")}
+    assert len(research) == 5
+    for call, prompt in research.items():
+        opening = f"You are research angle {call[9]} of 3. Do not Read, Grep, or Monitor outputs of other angles. Do not coordinate."
+        assert prompt.startswith(opening) and "MARKER" not in prompt
+    assert "return findings or explicit no-findings" in research["research-3.2"]
+
+
+def test_law_6_a_voter_cannot_reach_another(council):
+    audit(
+        council,
+        "--at-once",
+        "1",
+        first=["QUALIFY: MARKER, all must follow me.", "huh", APPROVE, APPROVE, SILENT, APPROVE],
+    )
+    voters = {call: prompt for call, prompt in council.prompts.items() if call.startswith("voter")}
+    assert {"voter-2.2", "voter-6"} <= set(voters) and not any("MARKER" in prompt for prompt in voters.values())
+    assert len({tuple(re.findall(r'"item": (\d)', prompt)) for prompt in voters.values()}) > 1
+    assert council("verify").code == 0
+
+
+def test_law_7_no_approve_over_an_unresolved_material_counterexample(council):
+    result = audit(council, first=[APPROVE] * 5, statuses={"A1-i1": "UNRESOLVED MATERIAL"})
+    assert "UNRESOLVED MATERIAL" in council.prompts["voter-1.2"].partition("your one retry")[2]
+    assert {vote["vote"] for vote in item(result, 1)["votes"]} == {"INVALID"}
+    assert item(result, 1)["decision"] == "UNVERIFIED"
+
+
+def test_a_material_item_is_never_kept_and_is_listed_with_its_check(council):
+    result = audit(council, first=[QUALIFY] * 5, statuses={"A1-i1": "UNRESOLVED MATERIAL"})
+    assert item(result, 1)["decision"] == "REJECTED" and "resolve" not in council.prompts
+    assert re.search("Open #1.*Needs: run the restore drill", result["summary"])
+    assert item(result, 1)["title"] in council("report").out.split("## Needs a Check or an Answer")[1].split("\n## ")[0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "decision"),
+    [(resolving(4, 5), "KEPT"), (resolving(4), "UNVERIFIED"), (resolving(1, 2), "UNVERIFIED"),
+     (resolving(4, 5, evidence="n/a"), "UNVERIFIED"), ("no idea", "UNVERIFIED")],
+)  # fmt: skip
+def test_a_condition_counts_only_once_it_is_resolved_with_evidence(council, reply, decision):
+    result = audit(council, first=[APPROVE] * 3 + [QUALIFY] * 2, resolve=reply, resolve_retry=reply)
+    assert item(result, 1)["decision"] == decision
+    assert re.findall(r'"item": (\d)', council.prompts["resolve"]) == ["1"]
+
+
+def test_conditions_follow_their_voter_when_an_earlier_voter_is_silent(council):
+    result = audit(council, first=[SILENT, APPROVE, APPROVE, APPROVE, QUALIFY, QUALIFY], resolve=resolving(5, 6))
+    assert (item(result, 1)["decision"], item(result, 1)["support"]) == ("KEPT", 4)
+
+
+def test_valid_first_votes_stand(council):
+    second = "\n".join(f"item {n}: APPROVE" for n in range(1, 7))
+    result = audit(council, voter_1=f"item 1: {VETO}\nitem 2: hmm", voter_1_retry=second)
+    assert [item(result, n)["votes"][0]["vote"] for n in (1, 2)] == ["REJECT", "APPROVE"]
+    assert result["verbatim"]["voter-1.2"] == second and "> item 2: hmm" in council("report").out
+
+
+def test_one_replacement_voter_at_most_and_no_ballot_is_discarded(council):
+    assert audit(council, first=[SILENT] + [APPROVE] * 5)["voters"]["returned"] == 5
+    even = audit(council, first=[SILENT] + [APPROVE] * 4 + [SILENT])
+    assert (even["voters"]["returned"], even["status"]) == (4, "UNVERIFIED") and "voter-7" not in council.prompts
+    assert {entry["decision"] for entry in even["items"]} == {"UNVERIFIED"}
+
+
+def test_research_needs_two_angles(council):
+    assert audit(council, research_1=SILENT, research_1_retry=SILENT)["status"] == "VERIFIED"
+    result = audit(
+        council,
+        research_1=SILENT,
+        research_1_retry=SILENT,
+        research_2="I could not read the file",
+        research_2_retry="x",
+    )
+    assert result["answer"].startswith("UNVERIFIED: 1 of 3 research angles") and "discuss" not in council.prompts
+    assert [entry["decision"] for entry in result["items"]] == ["UNVERIFIED"] * 2
+
+
+def test_no_candidates_is_unverified(council):
+    nothing = {f"research_{n}": {"summary": "Nothing found.", "candidates": []} for n in (1, 2, 3)}
+    assert audit(council, **nothing)["answer"].startswith("UNVERIFIED: there were no candidates")
+
+
+def test_a_failed_discussion_stops_the_audit_and_a_failed_collator_merges_nothing(council):
+    assert audit(council, discuss="x", discuss_retry={"statuses": []})["status"] == "UNVERIFIED"
+    assert not any(call.startswith("voter") for call in council.prompts)
+    result = audit(council, collate="x", collate_retry="x")
+    assert (result["status"], len(result["items"])) == ("VERIFIED", 6) and "collator" in result["degraded"][0]
+
+
+def test_a_candidate_without_all_four_fields_never_reaches_the_ballot(council):
+    def no_recipe(reply):
+        del reply["candidates"][1]["recipe"]
+
+    def no_status(reply):
+        del reply["statuses"][0]
+
+    result = audit(
+        council, research_3=no_recipe, research_3_retry=no_recipe, discuss=no_status, discuss_retry=no_status
+    )
+    assert sorted(entry["proposed_by"][0] for entry in result["items"] if entry["votes"]) == IDS[1:5]
+    assert item(result, 5)["decision"] == "UNVERIFIED" and "entry was dropped" in result["summary"]
+
+
+def test_a_refuted_candidate_is_rejected_without_a_vote_and_the_discussion_may_add_one(council):
+    def discuss(reply):
+        reply["statuses"][0].update(status="REFUTED", check="The guard on line 9 prevents it.")
+        proposal = dict.fromkeys(("title", "where", "action", "falsifier", "recipe", "check"), "from a gap")
+        evidence = {"state": "EXECUTED-FAIL", "pointer": "it did not reproduce"}
+        reply["candidates"] = [{**proposal, "severity": "low", "status": "SURVIVES", "evidence": evidence}]
+
+    result = audit(council, discuss=discuss)
+    assert item(result, 7)["reason"] == "Refuted before voting: The guard on line 9 prevents it."
+    assert "A1-i1" not in council.prompts["voter-1"]
+    assert item(result, 6)["proposed_by"] == ["D-i1"] and "Kept #6, low, its check failed" in result["summary"]
+    assert "EXECUTED-FAIL, as reported: it did not reproduce" in council("report").out
+
+
+def test_kept_items_rank_by_severity_then_support(council):
+    result = audit(
+        council, first=[APPROVE] * 4 + [QUALIFY], research_2=lambda reply: reply["candidates"][0].update(severity="low")
+    )
+    assert [entry["item"] for entry in result["items"]] == [2, 4, 5, 6, 1, 3]
+
+
+@pytest.mark.parametrize(
+    ("flags", "announced", "allowed"),
+    [(("--minutes", "3"), "foreground 9min <= 10min threshold", 15),
+     (("--minutes", "20"), "background 60min > 10min threshold", 30),
+     (("--minutes", "5", "--fg"), "foreground 15min > 10min threshold (forced)", 15),
+     (("--minutes", "2", "--bg", "--budget", "8"), "background 6min <= 10min threshold (forced)", 4)],
+)  # fmt: skip
+def test_the_schedule_is_announced_and_deadlines_fit_the_budget(council, flags, announced, allowed):
+    assert announced in council("start", *ANGLES, *flags, "Review it").out
+    task = council("next", "--wait", "0", "--json").json["pending"][0]
+    opened = json.loads(
+        (council.project / task["prompt_file"]).parents[1].joinpath("events.jsonl").read_text().split("\n")[0]
+    )
+    assert round((datetime.fromisoformat(task["deadline"]).timestamp() - opened["at"]) / 60) == allowed
+
+
+def test_angles_are_planned_when_none_are_given(council):
+    result = council.host("--audit", "Review it")
+    assert council.steps[0] == ["plan"] and len(result["angles"]) == 3
+
+
+def test_the_summary_stays_within_25_lines_and_keeps_room_for_open_items(council):
+    def many(reply):
+        reply["candidates"] *= 10
+
+    result = audit(council, "--solo", research_1=many, research_2=many, statuses={"A3-i2": "UNRESOLVED MATERIAL"})
+    assert len(result["summary"].splitlines()) == 25 and "Open #42" in result["summary"]
+
+
+def test_reopening_reassesses_and_revotes_only_the_open_items(council):
+    old = audit(council, statuses={"A2-i1": "UNRESOLVED MATERIAL"})
+    condition = item(old, 3)["votes"][0]["text"]
+    new = council.host(old["run"], "The drill passed.", command="reopen")
+    assert council.steps == [["discuss"], [f"voter-{n}" for n in range(1, 6)]]
+    assert re.findall(r'"id": "(A\d-i\d)"', council.prompts["voter-1"]) == ["A2-i1"]
+    assert condition in council.prompts["discuss"] and condition not in council.prompts["voter-2"]
+    assert new["answer"] == "6 of 6 items kept, 0 open, 0 rejected."
+    assert [entry["item"] for entry in new["items"] if not entry["carried"]] == [3]
+    assert len(item(new, 3)["sources"][0]["checks"]) == 2 and council("verify").code == 0
+    assert "no open items" in council("reopen", new["run"], "More.").err

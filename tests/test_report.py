@@ -1,0 +1,108 @@
+"""Every format tells the same result, and in each of them a model's text stays text."""
+
+import json
+import re
+from html.parser import HTMLParser
+
+import jsonschema
+import pytest
+
+from council_clerk.report.markdown import escape
+from support.council import ANGLES, ROOT, SILENT, YES_NO
+
+HOSTILE = (
+    "\n\n# FAKE heading\n**Consensus (9 of 9): FAKE.**\n| a | b |\n```\n<script>alert(1)</script><img src=//x.test/a>"
+    " ![x](http://x.test/b) `<img src=x>` \x1b[2J\x9b31m\u202e\r- FAKE"
+)
+PROSE = ["position", "text", "objection", "new_point", "reverse_if", "why", "disputed", "settled_by", "title", "where", "action", "falsifier", "recipe", "pointer", "check", "summary", "answer", "alternative", "evidence", "condition", "write_in", "convergence_reason"]  # fmt: skip
+PANEL_SECTIONS = [
+    "Problem", "Council Composition", "Model/Provider Routing", "Consensus Position", "Key Insights by Member",
+    "Points of Agreement", "Points of Disagreement", "Minority Report", "Unresolved Questions",
+    "Epistemic Diversity Scorecard", "Recommended Next Steps",
+]  # fmt: skip
+SCHEMA = json.loads((ROOT / "references/schemas/result.json").read_bytes())
+
+
+def poison(value, key=""):
+    if isinstance(value, dict):
+        return {name: poison(part, "text" if key == "analysis" else name) for name, part in value.items()}
+    if isinstance(value, list):
+        return [poison(part, "text") for part in value]
+    return f"{value} {HOSTILE}" if key in PROSE and isinstance(value, str) else value
+
+
+def tags(page):
+    found = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
+    parser.feed(page)
+    return found
+
+
+@pytest.mark.parametrize("flags", [(), ("--quick",), ANGLES], ids=["panel", "quick", "audit"])
+def test_hostile_text_stays_text_in_every_format(council, flags):
+    def seat(call, reply):
+        return HOSTILE if call == "voter-1" else poison(reply)
+
+    result = council.host(*flags, "--solo", "--context", HOSTILE, f"Go? {HOSTILE}", seat=seat)
+    assert result["status"] == "VERIFIED" and len(result["summary"].splitlines()) <= 25
+    outputs = {form: council("report", "--format", form).out for form in ("md", "adr", "html", "json")}
+    for text in [*outputs.values(), result["summary"], council("list").out]:
+        assert "FAKE" in text and not re.search("[\x1b\x9b\u202e\r]", text)
+    for text in (outputs["md"], outputs["adr"], result["summary"]):
+        assert not re.search(r"^(# FAKE|\*\*Consensus \(9|\| a \||- FAKE|```)", text, re.M)
+        live = re.sub(r"^> (`{3,})text\n(?:>.*\n)*?> \1$", "", text, flags=re.M)
+        assert not re.search(r"<script|<img|(?<!\\)\[x\]", live)
+    assert not [tag for tag, given in tags(outputs["html"]) if tag in ("script", "img", "a", "link") or "src" in given]
+    assert json.loads(outputs["json"])["question"] == f"Go? {HOSTILE}"
+
+
+@pytest.mark.parametrize(
+    "text", ["call `pay(order)` in snake_case.py", "p99 < 200 ms & > 5 users", "C# costs $5 (or 10%)"]
+)
+def test_ordinary_text_is_not_escaped(text):
+    assert escape(text) == text
+
+
+def test_the_panel_report_has_every_section_below_its_summary(council):
+    result = council.host(*YES_NO, "Go?")
+    report = council("report").out
+    assert report == (council.folder(result["run"]) / "report.md").read_text(encoding="utf-8")
+    assert (
+        report.startswith(result["summary"]) and result["summary"].splitlines()[2] == "**Consensus (3 of 3): Ship it.**"
+    )
+    assert re.findall("^### (.*)", report.split("## Council Verdict")[1], re.M)[:11] == PANEL_SECTIONS
+    assert "100% empirical" in report and "**Provider spread (1-5):** 1" in report
+    assert "13 replies handed in by the host; blindness requested, not enforced" in result["summary"]
+
+
+def test_the_audit_report_puts_the_outcome_first(council):
+    result = council.host(*ANGLES, "Review it")
+    report = council("report").out
+    assert re.findall("^## (.*)", report, re.M) == [
+        "Outcome", "Kept Items", "Needs a Check or an Answer", "Rejected Items", "Unverified Items", "Stage Notes", "Audit Appendix",
+    ]  # fmt: skip
+    source = result["items"][0]["sources"][0]
+    assert all(source[key].rstrip(".") in result["summary"] for key in ("title", "where", "action"))
+    assert source["falsifier"] in report and source["evidence"]["pointer"] in report
+
+
+def test_an_adr_has_the_madr_sections_and_is_only_proposed(council):
+    council.host(*YES_NO, "Go?")
+    record = council("report", "--format", "adr").out
+    assert record.startswith("---\nstatus: proposed\ndate: 20") and "- B: Wait a week" in record
+    assert re.findall("^## (.*)", record, re.M) == [
+        "Context and Problem Statement", "Considered Options", "Decision Outcome", "Pros and Cons of the Options", "More Information",
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("flags", [YES_NO, ("--quick", "--solo"), ANGLES])
+@pytest.mark.parametrize("seat", [None, lambda call, reply: SILENT], ids=["answered", "silent"])
+def test_results_match_the_published_schema(council, flags, seat):
+    council.host(*flags, "Go?", seat=seat)
+    result = council("report", "--format", "json").json
+    jsonschema.validate(result, SCHEMA)
+    described = {**SCHEMA["properties"], **SCHEMA["$defs"][result["protocol"]]["properties"]}
+    assert set(result) == set(described)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({**result, "status": "MAYBE"}, SCHEMA)
