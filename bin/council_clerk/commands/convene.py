@@ -15,14 +15,14 @@ from ..planning.forecast import forecast
 from ..planning.planner import make_plan, reopened_plan
 from ..planning.request import Request
 from ..planning.seat_map import NoProviderChosen
-from ..protocol.plan import HOST, Json, Plan, Texts
+from ..protocol.plan import Json, Plan, Texts
 from ..record.clerk import Clerk
 from ..record.folders import find_run
 from ..record.run import Run
 from ..seats.call import SEAT_MARK
 from ..seats.host import take_turn
-from ..seats.routes import Router
-from ..seats.runner import call_providers
+from ..seats.routes import Router, named_providers
+from ..seats.runner import call_providers, is_the_hosts
 from .flags import Parser, above_zero, add_seat_flags, parse_request, request_parser
 from .output import emit, progress, say
 from .telling import tell_ending, tell_plan, tell_turn
@@ -43,12 +43,16 @@ def run(argv: Sequence[str]) -> int:
     if args.resume is not None:
         if args.dry_run or replace(request, max_calls=None, gate=False) != Request():
             raise UsageError("A run keeps its plan: --resume takes only --max-calls, --gate and --json.")
+        if not args.resume and not (latest := Run(find_run(None, Path.cwd()))).began_here():
+            raise UsageError(
+                f"The latest run was copied or cloned here. Read its plan.json; to go on with it: --resume {latest.id}"
+            )
         return _run_to_end(_open(args.resume or None, request.max_calls), args)
     config = Config(Path.cwd())
     try:
         planned = make_plan(request, config, hosted=False)
     except NoProviderChosen as unchosen:
-        if not (sys.stdin.isatty() and sys.stderr.isatty() and unchosen.found):
+        if not (os.isatty(0) and os.isatty(2) and unchosen.found and request.models is None):
             raise
         progress(f"Found: {', '.join(unchosen.found)}. Which should get your question? (PROVIDER[:MODEL])")
         if not (answer := sys.stdin.readline().strip()):
@@ -65,7 +69,7 @@ def reopen(argv: Sequence[str]) -> int:
     request, args = parse_request(parser, argv)
     old = Run(find_run(args.run, Path.cwd()))
     config = Config(old.project)
-    if not (old.began_here() or request.given(("via", "models")) or _providers(old.plan) == {HOST}):
+    if named_providers(old.plan) and not (old.began_here() or request.given(("via", "models"))):
         raise UsageError(f"Run {old.id} was copied or cloned here. Name its seats again, with --via or --models.")
     return _convene(*reopened_plan(old.plan, old.texts, old.result(), request, config), config, args)
 
@@ -96,10 +100,6 @@ def work(argv: Sequence[str]) -> int:
         if held:
             call_providers(clerk, progress)
     return 0
-
-
-def _providers(plan: Plan) -> set[str]:
-    return {route.provider for route in [*plan.seats.values(), *filter(None, [plan.fallback])]}
 
 
 def _refuse_seats() -> None:
@@ -136,7 +136,7 @@ def _run_to_end(clerk: Clerk, args: argparse.Namespace) -> int:
             raise UsageError(f"Another process is calling the seats of run {record.id}.")
         while calls := call_providers(clerk, progress):
             with record.locked():
-                if any((route := clerk.route(call)) and route.provider == HOST for call in calls):
+                if any(is_the_hosts(clerk, call) for call in calls):
                     raise UsageError(f"Run {record.id} waits for its host. Continue it there: council next {record.id}")
                 clerk.unblock(calls)
     return tell_ending(record, args.json, args.gate)

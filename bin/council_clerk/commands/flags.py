@@ -12,13 +12,13 @@ from typing import NoReturn
 
 from ..errors import UsageError
 from ..planning.attachments import MAX_BYTES, git
-from ..planning.files import decoded, read_text, unknown
+from ..planning.files import decoded, named_file, read_text, unknown
 from ..planning.request import Request
 
 _FLAG = re.compile(r"\s*(?:--|[—–](?=[a-z]))([A-Za-z][\w-]*)(=|(?=\s|$))")
 _NAME = r"(?:(?:sun|lao) (?=tzu)|marcus (?=aurelius))?[^\s,]+"
 _NAMES = re.compile(rf"\s*((?!--){_NAME}(?: *, *{_NAME})*)", re.I)
-_VALUE = re.compile(r"""\s*(?:"((?:\\"|[^"]|"(?=\S))*?)"|'(.*?)'|“(.*?)”|(?!--|["'“])(\S+))(?=\s|$)""", re.S)
+_VALUE = re.compile(r"""\s*(?:"((?:\\"|(?!\\").)*?)"|'(.*?)'|“(.*?)”|(?!--|["'“])(\S+))(?=\s|$)""", re.S)
 
 
 class Parser(argparse.ArgumentParser):
@@ -74,7 +74,14 @@ def add_seat_flags(parser: Parser) -> None:
     add("--via", action=_Once, metavar="PROVIDER[:MODEL]", help="seat everyone on one provider")
     add("--models", action=_Once, metavar="MAP", help="a seat map's path, or auto")
     add("--file", action="append", default=[], metavar="PATH", help="attach a file for every seat (repeatable)")
-    add("--diff", nargs="?", const="HEAD", metavar="REF", help="attach the changes since REF (default: HEAD)")
+    add(
+        "--diff",
+        action=_Once,
+        nargs="?",
+        const="HEAD",
+        metavar="REF",
+        help="attach the changes since REF (default: HEAD)",
+    )
     add("--budget", action=_Once, type=above_zero(float), metavar="MINUTES", help="end every deadline within this time")
     add("--max-calls", action=_Once, type=above_zero(int), metavar="N", help="pause after N calls, retries included")
     add("--review", action=_Once, metavar="DATE|DAYS", help="when `council list` should flag this decision")
@@ -120,7 +127,7 @@ def parse_request(parser: Parser, argv: Sequence[str]) -> tuple[Request, argpars
         raise UsageError("Give the question either with --from or as an argument, not both.")
     if typed_file or args.words == ["-"] or (len(args.words) == 1 and _FLAG.match(question) and "--" not in argv):
         if typed_file:
-            question = read_text(Path(typed_file), 2 * MAX_BYTES)
+            question = read_text(named_file(typed_file), 2 * MAX_BYTES)
         elif question == "-":
             data = sys.stdin.buffer.read(2 * MAX_BYTES + 1)
             if len(data) > 2 * MAX_BYTES:
@@ -137,8 +144,8 @@ def split_typed(text: str, parser: Parser) -> tuple[list[str], str]:
     flags, place = [], 0
     while found := _FLAG.match(text, place):
         flag, place = f"--{found[1]}", found.end()
-        if flag not in parser.flags:
-            raise UsageError(unknown("flag", flag, parser.flags))
+        if flag not in (known := [name for name in parser.flags if name != "--from"]):
+            raise UsageError(unknown("flag", flag, known))
         value = _VALUE.match(text, place)
         names = _NAMES.match(text, place)
         if flag == "--duo" and names and "," in names[1] and (found[2] or _is_name_list(names[1])):
@@ -149,12 +156,13 @@ def split_typed(text: str, parser: Parser) -> tuple[list[str], str]:
             continue
         if flag in ("--members", "--expert") and value and value[4]:
             value = names
-        if flag == "--diff" and not found[2] and not (value and _is_revision(value[0].strip())):
+        word = value[value.lastindex or 0] if value else ""
+        if flag == "--diff" and not found[2] and not _is_revision(word):
             flags.append("--diff=HEAD")
             continue
         if not value:
             raise UsageError(f"{flag} needs a value. If it is in quotes, close them.")
-        flags.append(f"{flag}={value[value.lastindex or 0]}".replace('\\"', '"'))
+        flags.append(f"{flag}={word}".replace('\\"', '"') if value[0].endswith('"') else f"{flag}={word}")
         place = value.end()
     end_of_flags = re.compile(r"\s*--(?:\s|$)").match(text, place)
     if end_of_flags:
@@ -192,11 +200,11 @@ def _is_name_list(text: str) -> bool:
 
 
 def _is_revision(word: str) -> bool:
-    if re.search(r"^HEAD|^origin/|[~^]|\w\.\.+\w", word) or word in ("main", "master"):
+    if not re.fullmatch(r"[^\s-]\S{0,250}", word):
+        return False
+    if re.search(r"^HEAD\b|^origin/|[~^]|\w\.\.+\w", word) or word in ("main", "master"):
         return True
     try:
-        return not word.startswith("-") and bool(
-            git(Path.cwd(), "rev-parse", "--verify", "--quiet", f"{word}^{{commit}}")
-        )
+        return bool(git(Path.cwd(), "rev-parse", "--verify", "--quiet", f"{word}^{{commit}}"))
     except UsageError:
         return False

@@ -11,7 +11,6 @@ from ..planning.request import Request
 from ..planning.roster import load_roster
 from ..planning.seat_map import choose_map
 from ..planning.selection import select
-from ..protocol.plan import HOST
 from .flags import Parser, add_panel_flags
 from .output import emit, say
 
@@ -27,18 +26,13 @@ def routing(argv: Sequence[str]) -> int:
     request.refuse_conflicts()
     roster = load_roster(config)
     seat_map = choose_map(request, config, roster.members, hosted=True)
-    members, _ = select(request, roster, seat_map.panel(config))
-    routes = rules.deal(seat_map, members, roster.pairs)
+    members, _ = select(request, roster, seat_map.default_panel(config))
+    routes = rules.with_models(rules.deal(seat_map, members, roster.pairs), roster.members, config)
     seats = [
         {
             "member": member,
             "provider": route.provider,
-            "model": route.model
-            or (
-                ""
-                if route.provider == HOST
-                else config.providers[route.provider].model_for("", roster.members[member].tier)
-            ),
+            "model": route.model,
             "reasoning_mode": route.reasoning_mode or None,
         }
         for member, route in routes.items()

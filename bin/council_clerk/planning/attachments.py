@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import UsageError
 from ..protocol.prompts import DIFF
+from ..seats.providers import find_program
 from .files import inside, read_text
 
 MAX_BYTES = 2 << 20
@@ -21,26 +23,25 @@ _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\s|\\n|[
 
 
 def is_secret(path: Path) -> bool:
-    return bool(_SECRET_NAME.fullmatch(path.name))
+    # A remote's URL in .git/config often holds a token.
+    return bool(_SECRET_NAME.fullmatch(path.name)) or ".git" in map(str.lower, path.parts)
 
 
 def attach(paths: Iterable[Path], diff: str | None, project: Path) -> tuple[dict[str, str], list[str]]:
     """The text of each attachment by name, and notes for the user."""
     attached: dict[str, str] = {}
-    notes = []
+    notes: list[str] = []
     for path in paths:
         text = read_text(path, MAX_BYTES)
         if is_secret(path) or is_secret(path.resolve()):
             raise UsageError(f"{path} looks like a secret, so it is not sent. Attach a copy without the secrets.")
         # A name outside the project is shortened, so that no home folder reaches a provider or a shared report.
         name = path.resolve().relative_to(project.resolve()).as_posix() if inside(path, project) else path.name
+        name = os.fsencode(name).decode("utf-8", "replace")
         while attached.setdefault(name, text) != text:
             name = f"other/{name}"
     if diff is not None:
-        attached[f"{DIFF} {diff}"] = _diff(diff, project)
-        if untracked := git(project, "ls-files", "--others", "--exclude-standard").splitlines():
-            shown = ", ".join(untracked[:3]) + (f" and {len(untracked) - 3} more" if len(untracked) > 3 else "")
-            notes.append(f"Untracked files are not in the diff: {shown}. Attach them with --file.")
+        attached[f"{DIFF} {diff}"], notes = _diff(diff, project)
     for name, text in attached.items():
         if _PRIVATE_KEY.search(text):
             raise UsageError(f"{name} holds a private key, so it is not sent.")
@@ -50,29 +51,41 @@ def attach(paths: Iterable[Path], diff: str | None, project: Path) -> tuple[dict
     return attached, notes
 
 
-def _diff(ref: str, project: Path) -> str:
+def _diff(ref: str, project: Path) -> tuple[str, list[str]]:
     if not ref or ref.startswith("-"):
         raise UsageError(f"--diff takes a git revision, not {ref!r}.")
-    git(project, "rev-parse", "--git-dir")  # outside a repository, `git diff` would compare two paths
-    command = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--relative", ref)
-    for name in git(project, *command, "--name-only", "-z", "--").split("\0"):
-        if is_secret(Path(name)):
-            raise UsageError(
-                f"The diff includes {name}, which looks like a secret. Attach the other files with --file."
-            )
-    if text := git(project, *command, "--"):
-        return text
-    raise UsageError(f"There are no changes against {ref}, so there is no diff to attach.")
+    # This fails outside a repository, where `git diff` would compare two paths.
+    here = git(project, "rev-parse", "--show-prefix").rstrip("\n")
+    command = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--submodule=short", ref)
+    changes = re.findall(r"(\S+)\t\S+\t([^\0]+)", git(project, *command, "--no-relative", "--numstat", "-z", "--"))
+    shown = {name: added for added, name in changes if name.startswith(here)}
+    if not shown:
+        raise UsageError(f"There are no changes against {ref} in this folder, so there is no diff to attach.")
+    if secrets := [name for name in shown if is_secret(Path(name))]:
+        raise UsageError(
+            f"The diff includes {secrets[0]}, which looks like a secret. Attach the other files with --file."
+        )
+    left_out = {
+        "Untracked files": git(project, "ls-files", "--others", "--exclude-standard").splitlines(),
+        "Changes outside this folder": [name for _, name in changes if name not in shown],
+        "The contents of binary files": [name for name, added in shown.items() if added == "-"],
+    }
+    notes = [
+        f"{kind} are not in the diff: {', '.join(names[:3])}{f' and {len(names) - 3} more' * (len(names) > 3)}."
+        for kind, names in left_out.items()
+        if names
+    ]
+    return git(project, *command, "--relative", "--"), notes
 
 
 def git(project: Path, *arguments: str) -> str:
     import subprocess
 
-    command = ["git", "-c", "core.fsmonitor=false", *arguments]
-    try:
-        done = subprocess.run(command, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    except OSError as error:
-        raise UsageError(f"--diff needs git: {error.strerror}.") from None
+    if not (program := find_program("git")):
+        raise UsageError("--diff needs git, which is not on PATH.")
+    # A clone can hold a bare repository, whose config could name commands for git to run.
+    command = [program, "-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit", *arguments]
+    done = subprocess.run(command, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode:
         raise UsageError("--diff: " + done.stderr.decode("utf-8", "replace").partition("\n")[0])
     return done.stdout.decode("utf-8", "backslashreplace")

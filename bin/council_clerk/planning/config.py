@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from ..errors import UsageError
 from ..protocol.plan import Json
@@ -18,10 +19,12 @@ PROJECT_FILE = ".council.yaml"
 
 def user_path() -> Path:
     if named := os.environ.get("COUNCIL_CONFIG"):
-        return Path(named)
+        # Pinned, because the process that calls a mixed run's providers starts in another folder.
+        os.environ["COUNCIL_CONFIG"] = pinned = str(files.expanded(named).absolute())
+        return Path(pinned)
     usual = {"win32": "AppData/Roaming", "darwin": "Library/Application Support"}.get(sys.platform, ".config")
-    folder = os.environ.get("APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME")
-    return Path(folder or Path.home() / usual) / "council" / "config.yaml"
+    folder = Path(os.environ.get("APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME", ""))
+    return (folder if folder.is_absolute() else Path.home() / usual) / "council" / "config.yaml"
 
 
 @dataclass
@@ -33,9 +36,9 @@ class Layer:
     def file(self, name: str) -> Path:
         """A file that this layer names. A project's must lie within the project."""
         if self.trusted:
-            return self.path.parent / os.path.expanduser(name)  # noqa: PTH111 (Path's version can raise)
+            return self.path.parent / files.expanded(name)
         path = self.path.parent / name
-        if not files.inside(path, self.path.parent) or ".git" in map(str.lower, path.resolve().parts):
+        if not files.inside(path, self.path.parent):
             raise UsageError(f"{self.path}: {name} is outside the project, and a project's settings cannot reach it.")
         return path
 
@@ -51,19 +54,20 @@ class Config:
             return Layer(path, {}, True)
         schema = files.schema("config")
         schema["properties"]["providers"]["additionalProperties"] = files.schema("provider")
-        values = files.parse_yaml(files.read_text(path), path) or {}
+        values = files.parse_yaml(files.read_text(path), path)
         files.check(values, schema, path)
         return Layer(path, values, True)
 
     @cached_property
     def local(self) -> Layer:
         """The nearest .council.yaml, up to the root of the git repository."""
-        above = [self.project, *self.project.parents]
-        top = next((folder for folder in above if (folder / ".git").exists()), self.project)
-        paths = (folder / PROJECT_FILE for folder in above[: above.index(top) + 1])
+        top = files.repository(self.project)
+        paths = (
+            folder / PROJECT_FILE for folder in (self.project, *self.project.parents) if folder.is_relative_to(top)
+        )
         layer = Layer(next((path for path in paths if path.exists()), top / PROJECT_FILE), {}, False)
         if layer.path.exists():
-            layer.values = files.parse_yaml(files.read_text(layer.file(PROJECT_FILE)), layer.path) or {}
+            layer.values = files.parse_yaml(files.read_text(layer.file(PROJECT_FILE)), layer.path)
             if isinstance(layer.values, dict) and "providers" in layer.values:
                 raise UsageError(f"{layer.path}: a project cannot define providers. Move them to {user_path()}.")
             files.check(layer.values, files.schema("config"), layer.path)
@@ -76,3 +80,7 @@ class Config:
     def setting(self, *keys: str) -> Layer:
         """The layer that decides these related keys: the project's if it sets any of them."""
         return self.local if any(key in self.local.values for key in keys) else self.user
+
+    def limit(self, key: str) -> Any:
+        """A project may lower the user's limits, but not lift them."""
+        return min((layer.values[key] for layer in (self.user, self.local) if key in layer.values), default=None)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +39,36 @@ def decoded(data: bytes, name: str) -> str:
     raise UsageError(f"{name} is not UTF-8 text. If it is text, save it as UTF-8.")
 
 
+@contextlib.contextmanager
+def blaming(where: object) -> Iterator[None]:
+    """Says in which file or key a refused value stands."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{where}: {error}") from None
+
+
 def inside(path: Path, folder: Path) -> bool:
     try:
         return path.resolve().is_relative_to(folder.resolve())
     except (OSError, RuntimeError, ValueError):
         return False
+
+
+def expanded(typed: str) -> Path:
+    return Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's version can raise)
+
+
+def repository(folder: Path) -> Path:
+    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
+
+
+def named_file(typed: str) -> Path:
+    """A path from the command line. In a cloned project, a harmless name may be a link to anything."""
+    path, top = expanded(typed), repository(Path.cwd())
+    if Path(os.path.normpath(path.absolute())).is_relative_to(top) and not inside(path, top):
+        raise UsageError(f"{path} is a link out of the project. If you mean {os.path.realpath(path)}, name that.")
+    return path
 
 
 def schema(name: str) -> Json:
@@ -50,6 +77,7 @@ def schema(name: str) -> Json:
 
 
 def parse_yaml(text: str, name: object) -> Any:
+    """A top-level key with nothing after it counts as absent."""
     import yaml
 
     try:
@@ -58,7 +86,14 @@ def parse_yaml(text: str, name: object) -> Any:
             node, seen = pending.pop(), seen + 1
             if seen > MAX_YAML_NODES:  # aliases can make a small file huge
                 raise UsageError(f"{name} holds more than {MAX_YAML_NODES:,} values.")
-            if isinstance(node, yaml.SequenceNode):
+            if isinstance(node, yaml.ScalarNode):
+                node.value.encode()  # an escape can spell half a surrogate pair
+                # NaN passes every bound in a schema.
+                if node.tag.endswith((":int", ":float")) and (len(node.value) > 30 or "nan" in node.value.lower()):
+                    raise UsageError(
+                        f"{name}, line {node.start_mark.line + 1}: {node.value[:30]} is not a usable number."
+                    )
+            elif isinstance(node, yaml.SequenceNode):
                 pending += node.value
             elif isinstance(node, yaml.MappingNode):
                 keys = set()
@@ -67,13 +102,14 @@ def parse_yaml(text: str, name: object) -> Any:
                         raise UsageError(f"{name}, line {key.start_mark.line + 1}: {key.value} is set twice. Keep one.")
                     keys.add(key.value if isinstance(key, yaml.ScalarNode) else "")
                     pending += [key, value]
-        return yaml.safe_load(text)
+        data = yaml.safe_load(text) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "Indent with spaces, and quote a value that holds a colon."
         raise UsageError(f"{name}, line {line}: not valid YAML ({error.problem}). {hint}") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:  # as in `!!bool maybe`
         raise UsageError(f"{name} is not valid YAML: {str(error).splitlines()[0]}") from None
+    return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
 def check(data: Any, against: Json, name: object) -> None:
@@ -110,9 +146,10 @@ def unknown(kind: str, typed: str, choices: Iterable[str]) -> str:
 
 def match(kind: str, typed: str, choices: Iterable[str]) -> str:
     """A name as people type it: `Sun Tzu`, `sun_tzu`, `council-ada`."""
-    names = {squash(name): name for name in choices}
-    key = squash(typed)
+    names, key = list(choices), squash(typed)
+    if typed in names:
+        return typed
     for spelling in (key, key.removeprefix("council"), key.removeprefix("marcus")):
-        if spelling in names:
-            return names[spelling]
-    raise UsageError(unknown(kind, typed, names.values()))
+        if len(found := [name for name in names if squash(name) == spelling]) == 1:
+            return found[0]
+    raise UsageError(unknown(kind, typed, names))

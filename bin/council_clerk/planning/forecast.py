@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..protocol import audit, panel
-from ..protocol.plan import HOST, Json, Plan, Texts
+from ..protocol.plan import Json, Plan, Texts
 from ..protocol.prompts import Prompter
-from ..seats.routes import Router
+from ..seats.routes import Router, named_providers
 
 BYTES_PER_TOKEN = 4
 INSTRUCTION_TOKENS = 700
@@ -17,7 +17,7 @@ def forecast(plan: Plan, texts: Texts, router: Router) -> Json:
     needed, optional = _panel_steps(plan) if plan.protocol == "panel" else _audit_steps(plan)
     calls = sum(step[0] for step in needed) + plan.solo
     brief = len(Prompter(plan, texts).brief.encode()) // BYTES_PER_TOKEN + INSTRUCTION_TOKENS
-    spare = ["resolver", f"voter-{plan.voters + 1}", *["collator"] * bool(plan.options)]
+    spare = ["resolver", f"voter-{plan.voters + 1}", *["collator"] * bool(plan.members)]
     spare += [] if plan.angles else ["research-4", "research-5"]
     unused = ("research", "collator", "planner", "solo") if plan.reopens else ()
     seats = []
@@ -37,8 +37,7 @@ def forecast(plan: Plan, texts: Texts, router: Router) -> Json:
                 "reasoning_mode": requested.reasoning_mode,
             }
         )
-    named = {route.provider for route in plan.seats.values()} - {HOST}
-    used = {seat["provider"] for seat in seats} - {HOST}
+    named = sorted(named_providers(plan))
     extra_angles = 2 if plan.protocol == "audit" and not plan.angles and not plan.reopens else 0
     return {
         "protocol": plan.protocol,
@@ -52,10 +51,11 @@ def forecast(plan: Plan, texts: Texts, router: Router) -> Json:
         "voters": plan.voters,
         "attachments": list(texts.attachments),
         "seats": seats,
-        "payers": {name: router.providers[name].payer() for name in sorted(used) if not router.obstacle(name)},
+        "fallback": str(plan.fallback) if plan.fallback else None,
+        "payers": {name: router.providers[name].payer() for name in named if not router.obstacle(name)},
         "warnings": [
             *plan.notes,
-            *(f"{name} cannot answer: {why}" for name in sorted(named) if (why := router.obstacle(name))),
+            *(f"{name} cannot answer: {why}" for name in named if (why := router.obstacle(name))),
         ],
         "calls": {"min": calls, "max": 2 * (calls + sum(optional) + extra_angles)},
         "steps": {"min": len(needed), "max": len(needed) + len(optional)},
@@ -94,10 +94,8 @@ def _panel_steps(plan: Plan) -> Steps:
         optional = [min(size, panel.COUNTERFACTUAL_SEATS) + dissent]
     if plan.mode != "quick":
         needed.append((1, size * (cross + final), 2 * cross))
-    if not plan.reopens and not plan.options:
-        needed.append((1, 40 * size, 60))
-    elif not plan.reopens and plan.mode != "quick":
-        optional.append(1)
+    if not plan.reopens and not (plan.mode == "quick" and plan.options):
+        optional.append(1)  # the collator, if there are write-ins to compare
     return needed, optional
 
 

@@ -6,7 +6,6 @@ import os
 import re
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from pathlib import Path
 
 from .. import bundle
 from ..errors import UsageError
@@ -15,6 +14,7 @@ from ..protocol.replies import squash
 from . import routing
 from .attachments import MAX_BYTES, attach
 from .config import Config
+from .files import named_file
 from .request import Request
 from .roster import Roster, load_roster
 from .seat_map import NoProviderChosen, SeatMap, choose_map
@@ -30,11 +30,6 @@ def make_plan(request: Request, config: Config, hosted: bool) -> tuple[Plan, Tex
     _check_text(request.question, context, "question")
     roster = load_roster(config)
     seat_map = choose_map(request, config, roster.members, hosted)
-
-    def default(key: str) -> float | None:
-        # A project may lower the user's limits, but not lift them.
-        return min((layer.values[key] for layer in (config.user, config.local) if key in layer.values), default=None)
-
     plan = Plan(
         protocol=request.protocol,
         question=request.question,
@@ -47,20 +42,21 @@ def make_plan(request: Request, config: Config, hosted: bool) -> tuple[Plan, Tex
         hosted=hosted,
         at_once=request.at_once,
         solo=request.solo or config.setting("solo").values.get("solo", False),
-        budget_minutes=request.budget or default("budget"),
-        timeout_seconds=request.timeout or config.setting("timeout").values.get("timeout"),
-        max_calls=request.max_calls or int(default("max_calls") or 0) or None,
+        budget_minutes=request.budget or config.limit("budget"),
+        timeout_seconds=request.timeout or config.limit("timeout"),
+        max_calls=request.max_calls or config.limit("max_calls"),
         gate=request.gate,
         review_on=_review_date(request.review),
     )
     plan = (
         _panel(plan, request, config, roster, seat_map) if plan.protocol == "panel" else _audit(plan, request, config)
     )
-    plan = route_seats(plan, seat_map, config)
-    layer = config.setting("files")
-    paths = [Path(os.path.expanduser(name)) for name in request.file]  # noqa: PTH111 (Path's version can raise)
-    attachments, notes = attach(paths or map(layer.file, layer.values.get("files", ())), request.diff, config.project)
+    _check_gate(plan)
     members = {member: roster.members[member] for member in plan.members}
+    plan = route_seats(plan, seat_map, members, config)
+    layer = config.setting("files")
+    paths = map(named_file, request.file) if request.file else map(layer.file, layer.values.get("files", ()))
+    attachments, notes = attach(paths, request.diff, config.project)
     return replace(plan, notes=plan.notes + notes), bundle_texts(members, attachments, {})
 
 
@@ -80,15 +76,16 @@ def reopened_plan(old: Plan, texts: Texts, result: Json, request: Request, confi
         replay="",
         notes=[],
         solo=False,
-        gate=request.gate and bool(old.options or old.voters),
+        gate=request.gate,
         review_on=_review_date(request.review),
-        budget_minutes=request.budget,
-        max_calls=request.max_calls,
+        budget_minutes=request.budget or config.limit("budget"),
+        max_calls=request.max_calls or config.limit("max_calls"),
     )
+    _check_gate(plan)
     if request.given(("via", "models")):
         seat_map = choose_map(request, config, load_roster(config).members, hosted=False)
-        plan = route_seats(replace(plan, hosted=False, fallback=seat_map.fallback), seat_map, config)
-    added, notes = attach(map(Path, request.file), request.diff, config.project)
+        plan = route_seats(replace(plan, hosted=False, fallback=seat_map.fallback), seat_map, texts.members, config)
+    added, notes = attach(map(named_file, request.file), request.diff, config.project)
     return replace(plan, notes=plan.notes + notes), bundle_texts(texts.members, {**texts.attachments, **added}, result)
 
 
@@ -100,7 +97,7 @@ def bundle_texts(members: dict[str, Member], attachments: dict[str, str], prior:
     return Texts(templates, schemas, members, attachments, prior)
 
 
-def route_seats(plan: Plan, seat_map: SeatMap, config: Config) -> Plan:
+def route_seats(plan: Plan, seat_map: SeatMap, members: dict[str, Member], config: Config) -> Plan:
     if plan.protocol == "panel":
         groups, helpers = [plan.members], ["chair"] * (plan.mode != "quick") + ["collator"]
     else:
@@ -108,16 +105,15 @@ def route_seats(plan: Plan, seat_map: SeatMap, config: Config) -> Plan:
         groups = [research, [f"voter-{n + 1}" for n in range(plan.voters + 1)]]
         helpers = ["discussion", "collator", "resolver"] + ["planner"] * (not plan.angles)
     seats: dict[str, Route] = {}
-    notes: list[str] = []
     for group in groups:
         seats.update(routing.deal(seat_map, group, plan.pairs))
-        notes += routing.warnings(seat_map, {seat: seats[seat] for seat in group if seat in plan.members}, plan.pairs)
+    notes = routing.warnings(seat_map, routing.with_models(seats, members, config), plan.pairs)
     for seat, route in routing.deal(seat_map, helpers + ["solo"] * plan.solo, ()).items():
         # A map that lists only members still needs a chair: it borrows the first member's model.
         unseated = route.provider == HOST and not plan.hosted
         seats[seat] = next(iter(seats.values())) if unseated else route
     hostless = [seat for seat, route in seats.items() if route.provider == HOST and not plan.hosted]
-    if len(hostless) == len(seats):
+    if hostless and seat_map.seats.keys() <= {"chair"} and not seat_map.pool:
         raise NoProviderChosen(config)
     if hostless:
         raise UsageError(f"No provider is named for {', '.join(hostless)}. Add a pool or a fallback to the seat map.")
@@ -125,14 +121,14 @@ def route_seats(plan: Plan, seat_map: SeatMap, config: Config) -> Plan:
 
 
 def _panel(plan: Plan, request: Request, config: Config, roster: Roster, seat_map: SeatMap) -> Plan:
-    members, why = select(request, roster, seat_map.panel(config))
+    members, why = select(request, roster, seat_map.default_panel(config))
     expert, why_expert = choose_expert(request, roster, members)
     options = [option.strip() for option in request.option]
     if len(options) > MAX_OPTIONS or not all(options) or len({o.casefold() for o in options}) < len(options):
         raise UsageError(f"Give at most {MAX_OPTIONS} options, each different and none empty.")
-    if request.gate and not options:
-        raise UsageError("--gate passes only on a consensus for the first option, so give at least one --option.")
     mode = config.setting("mode").values.get("mode", "standard")
+    if mode == "quick" and request.chair:  # flags win, and a quick panel has no chair
+        mode = "standard"
     return replace(
         plan,
         why=why + (f"; {roster.members[expert].name} is the expert ({why_expert})" if expert else ""),
@@ -163,6 +159,11 @@ def _audit(plan: Plan, request: Request, config: Config) -> Plan:
         voters=int(voters),
         forced="background" if request.bg else "foreground" if request.fg else "",
     )
+
+
+def _check_gate(plan: Plan) -> None:
+    if plan.gate and plan.protocol == "panel" and not plan.options:
+        raise UsageError("--gate passes only on a consensus for the first option, so the panel needs an --option.")
 
 
 def _check_text(text: str, context: str, name: str) -> None:

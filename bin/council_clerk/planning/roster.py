@@ -16,7 +16,9 @@ from . import files
 from .config import Config
 
 ROLES = ("chair", "solo", "collator", "planner", "research", "discussion", "voter", "resolver")
+NUMBERED_ROLES = [f"research-{n}" for n in range(1, 6)] + [f"voter-{n}" for n in range(1, 13)]
 TIERS = {"opus": "high", "sonnet": "mid", "haiku": "cheap"}
+_OUTPUT_FORMAT = re.compile(r"^#+ *Output Format.*((?:\n(?!#).*)*)", re.I | re.M)
 _FRONT_MATTER = {
     "type": "object",
     "additionalProperties": False,
@@ -66,16 +68,14 @@ def load_roster(config: Config) -> Roster:
         for path in sorted((layer.path.parent / folder).glob("[!.]*.md")):
             if path.stem.lower() != "readme":
                 member = _member(layer.file(f"{folder}/{path.name}"), own=True)
-                _refuse_taken(member.id, [*roster.members, *ROLES], path)
+                _refuse_taken(member.id, [*roster.members, *ROLES, *NUMBERED_ROLES, "none"], path)
                 _refuse_taken(member.name, [other.name for other in roster.members.values()], path)
                 roster.members[member.id] = member
         for kind in ("profiles", "triads"):
             for name, typed in layer.values.get(kind, {}).items():
                 _refuse_taken(name, getattr(roster, kind), layer.path)
-                try:
+                with files.blaming(f"{layer.path}: {kind}.{name}"):
                     seats = roster.named(typed)
-                except UsageError as error:
-                    raise UsageError(f"{layer.path}: {kind}.{name}: {error}") from None
                 getattr(roster, kind)[name] = seats if kind == "profiles" else ("", seats)
     return roster
 
@@ -97,10 +97,10 @@ def _member(path: Path, own: bool = False) -> Member:
     member_id = re.sub("[ _]", "-", path.stem.lower()).removeprefix("council-")
     if not re.fullmatch("[a-z][a-z0-9-]{0,29}", member_id):
         raise UsageError(f"{path}: name the file with up to 30 ASCII letters, digits and hyphens.")
-    title = re.match(r"\s*# +(.+)", parts[2])
+    title = re.match(r"\s*# +(?!Method$)(.+)", parts[2], re.I | re.M)
     body = parts[2][title.end() if title else 0 :]
-    method, *output = re.split(r"(?im)^#+ *Output Format.*$", body, maxsplit=1)
-    method = re.sub(r"(?im)^#+ *Method\n*", "", method).strip()
+    output = _OUTPUT_FORMAT.findall(body)
+    method = re.sub(r"(?im)^#+ *Method$\n*", "", _OUTPUT_FORMAT.sub("", body)).strip()
     if not method:
         raise UsageError(f"{path}: the member has no method. Write its steps below the front matter.")
     lines = re.findall(r"(?m)^ *(?:[-*+•]|\d+[.)]) +\**([^*:\n]+?)[*:]+ +(.+)$", "".join(output))

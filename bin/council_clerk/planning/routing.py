@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from ..protocol.plan import HOST, Route
-from .seat_map import NUMBERED_ROLES, SeatMap
+from ..protocol.plan import HOST, Member, Route
+from ..seats.routes import resolve
+from .config import Config
+from .roster import NUMBERED_ROLES
+from .seat_map import SeatMap
 
 
 def deal(seat_map: SeatMap, seats: Sequence[str], pairs: Sequence[Sequence[str]]) -> dict[str, Route]:
@@ -19,7 +22,9 @@ def deal(seat_map: SeatMap, seats: Sequence[str], pairs: Sequence[Sequence[str]]
         if route := seat_map.seats.get(seat) or seat_map.seats.get(role):
             routes[seat] = route
     # Taken pair by pair, a seat's only routed opposite is the seat before it, so two providers suffice.
-    for seat in dict.fromkeys([*(seat for pair in pairs for seat in pair), *seats]):
+    # A pair with an explicit seat has the least choice, so it goes first.
+    paired = (seat for pair in sorted(pairs, key=routes.keys().isdisjoint) for seat in pair)
+    for seat in dict.fromkeys([*paired, *seats]):
         if seat in routes:
             continue
         opposed = {routes[other].provider for pair in pairs if seat in pair for other in pair if other in routes}
@@ -32,10 +37,13 @@ def deal(seat_map: SeatMap, seats: Sequence[str], pairs: Sequence[Sequence[str]]
     return {seat: routes[seat] for seat in seats}
 
 
+def with_models(routes: Mapping[str, Route], members: Mapping[str, Member], config: Config) -> dict[str, Route]:
+    return {seat: resolve(route, members[seat].tier, config) for seat, route in routes.items() if seat in members}
+
+
 def warnings(seat_map: SeatMap, routes: dict[str, Route], pairs: Sequence[Sequence[str]]) -> list[str]:
-    """The routing rules that these routes break."""
-    offered = {route.provider for route in [*seat_map.pool, *routes.values()]}
-    if not seat_map.pool and not any(seat in seat_map.seats for seat in routes):
+    """The routing rules that a panel's routes break."""
+    if not any(seat_map.pool or seat in seat_map.seats for seat in routes):
         return []
     found = [
         f"{one} and {other} are a polarity pair, and share {routes[one].provider}."
@@ -43,7 +51,7 @@ def warnings(seat_map: SeatMap, routes: dict[str, Route], pairs: Sequence[Sequen
         if routes[one].provider == routes[other].provider
     ]
     loads = Counter(route.provider for route in routes.values())
-    unused = sorted(offered - set(loads))
+    unused = sorted({route.provider for route in seat_map.pool} - set(loads))
     if unused and max(loads.values()) > 1 and seat_map.strategy.get("provider_spread_first", True):
         found.append(f"Some seats share a provider while {', '.join(unused)} has none.")
     for route, times in Counter(routes.values()).items():

@@ -13,9 +13,7 @@ from ..protocol.plan import HOST, Json, Route
 from . import files
 from .config import Config, Layer, user_path
 from .request import Request
-from .roster import ROLES
-
-NUMBERED_ROLES = [f"research-{n}" for n in range(1, 6)] + [f"voter-{n}" for n in range(1, 13)]
+from .roster import NUMBERED_ROLES, ROLES
 
 
 class NoProviderChosen(UsageError):
@@ -34,12 +32,11 @@ class SeatMap:
     pool: list[Route] = field(default_factory=list)
     fallback: Route | None = None
     default: Route = field(default_factory=Route)  # for seats that nothing else covers
-    profile: str = ""
+    panel: Layer | None = None  # the map's file, if it sets a profile
     strategy: Json = field(default_factory=dict)
 
-    def panel(self, config: Config) -> Json:
-        """The panel to seat when no flag picks one."""
-        return {"profile": self.profile} if self.profile else config.setting("profile", "triad", "members").values
+    def default_panel(self, config: Config) -> Layer:
+        return self.panel or config.setting("profile", "triad", "members")
 
     def routes(self) -> list[Route]:
         return [*self.seats.values(), *self.pool, *filter(None, [self.fallback]), self.default]
@@ -62,24 +59,24 @@ def choose_map(request: Request, config: Config, members: Iterable[str], hosted:
     if layer and via and models:
         raise UsageError(f"{layer.path} sets both via and models. Keep one.")
     if via is not None:
-        seat_map = SeatMap(default=parse_route(via, config))
+        seat_map = SeatMap(default=_configured(layer, "via", config) if layer else parse_route(via, config))
     elif models == "auto":
         seat_map = SeatMap(pool=[Route(name) for name in [HOST] * hosted + usable(config)])
         if not seat_map.pool:
             raise SetupError("--models auto found no usable provider. `council doctor` says what each one needs.")
     elif models is not None:
-        seat_map = load_map(layer.file(models) if layer else Path(models), models, config, members)
+        seat_map = load_map(layer.file(models) if layer else files.named_file(models), models, config, members)
     else:
         seat_map = SeatMap()
     if layer and not layer.trusted:
         _require_consent(seat_map.routes(), layer, config)
     if not hosted and via is None and "via" in config.user.values:
-        seat_map.default = parse_route(config.user.values["via"], config)
+        seat_map.default = _configured(config.user, "via", config)
     layer = config.setting("chair")
     if request.chair is not None:
         seat_map.seats["chair"] = parse_route(request.chair, config)
     elif "chair" in layer.values and not request.given(("via", "models")):
-        seat_map.seats["chair"] = parse_route(layer.values["chair"], config)
+        seat_map.seats["chair"] = _configured(layer, "chair", config)
         if not layer.trusted:
             _require_consent([seat_map.seats["chair"]], layer, config)
     return seat_map
@@ -89,22 +86,23 @@ def load_map(path: Path, typed: str, config: Config, members: Iterable[str]) -> 
     if not path.exists() and files.inside(bundle.ROOT / typed, bundle.ROOT / "configs"):
         path = bundle.ROOT / typed
     data = files.parse_yaml(files.read_text(path), path)
+    if not data:
+        raise UsageError(f"{path} is empty. A seat map has seats, a pool or a fallback.")
     files.check(data, files.schema("seat-map"), path)
     names = [*members, *ROLES, *NUMBERED_ROLES]
 
     def route(entry: Json, key: str) -> Route:
-        try:
+        with files.blaming(f"{path}: {key}"):
             return _checked(entry["provider"], entry.get("model") or "", config, entry.get("reasoning_mode") or "")
-        except UsageError as error:
-            raise UsageError(f"{path}: {key}: {error}") from None
 
-    seat_map = SeatMap(profile=data.get("profile", ""), strategy=data.get("strategy") or {})
-    for name, entry in (data.get("seats") or {}).items():
-        seat = files.match(f"seat in {path}:", name, names)
-        if seat in seat_map.seats:
-            raise UsageError(f"{path}: seats: {seat} is listed twice. Keep one.")
+    seat_map = SeatMap(panel=Layer(path, data, False) if "profile" in data else None, strategy=data.get("strategy", {}))
+    for name, entry in data.get("seats", {}).items():
+        with files.blaming(f"{path}: seats"):
+            seat = files.match("seat", name, names)
+            if seat in seat_map.seats:
+                raise UsageError(f"{seat} is listed twice. Keep one.")
         seat_map.seats[seat] = route(entry, f"seats.{name}")
-    seat_map.pool = [route(entry, f"pool.{index}") for index, entry in enumerate(data.get("pool") or [])]
+    seat_map.pool = [route(entry, f"pool.{index}") for index, entry in enumerate(data.get("pool", []))]
     seat_map.fallback = route(data["fallback"], "fallback") if "fallback" in data else None
     return seat_map
 
@@ -114,13 +112,18 @@ def parse_route(typed: str, config: Config) -> Route:
     return _checked(provider, model, config)
 
 
+def _configured(layer: Layer, key: str, config: Config) -> Route:
+    with files.blaming(f"{layer.path}: {key}"):
+        return parse_route(layer.values[key], config)
+
+
 def _checked(typed: str, model: str, config: Config, reasoning_mode: str = "") -> Route:
-    provider = HOST if typed == HOST else files.match("provider", typed, [*config.providers, HOST])
+    provider = files.match("provider", typed, [*config.providers, HOST])
     model = model.strip()
     # A model's name reaches a command line, so it must not pass for a flag or hold shell syntax.
     if not re.fullmatch(r"(\w[\w.:/@+\[\]-]{0,199})?", model, re.ASCII):
         raise UsageError(f"{model[:60]!r} is not a model name. Use letters, digits and . : / @ + - only.")
-    known = config.providers.get(provider) if provider != HOST else None
+    known = config.providers.get(provider)
     if known and known.needs_model and not known.model_for(model, "mid"):
         raise UsageError(f"{provider} has no default model. Name one, as in {provider}:MODEL.")
     return Route(provider, model, reasoning_mode)
@@ -129,8 +132,8 @@ def _checked(typed: str, model: str, config: Config, reasoning_mode: str = "") -
 def _require_consent(routes: Iterable[Route], project: Layer, config: Config) -> None:
     """A cloned project may choose only among the places that the user's own config names."""
     own = config.user.values
-    named = [parse_route(own[key], config) for key in ("via", "chair") if key in own]
-    allowed = {HOST, *(own.get("providers") or {}), *(route.provider for route in named)}
+    named = [_configured(config.user, key, config) for key in ("via", "chair") if key in own]
+    allowed = {HOST, *own.get("providers", {}), *(route.provider for route in named)}
     if project.values.get("models") == "auto":
         raise UsageError(f"{project.path}: a project cannot set `models: auto`. Pass --models auto yourself.")
     for route in routes:
@@ -139,8 +142,10 @@ def _require_consent(routes: Iterable[Route], project: Layer, config: Config) ->
                 f"{project.path} would send your text to {route.provider}, which your own config does not name. "
                 f"To allow it, list `{route.provider}:` under `providers:` in {user_path()}, or pass --via."
             )
-        # Some tools take the destination from the model's name: opencode's VENDOR/MODEL, ollama's cloud tag.
-        is_cli = route.provider != HOST and config.providers[route.provider].kind == "cli"
-        forwards = route.model.lower().endswith("cloud") or (is_cli and "/" in route.model)
-        if forwards and not any((route.provider, route.model) == (r.provider, r.model) for r in named):
-            raise UsageError(f"{project.path}: {route} could send your text to another service. Pass it with --via.")
+        # Gateways take the destination from the model's name: VENDOR/MODEL, or ollama's cloud tag.
+        forwards = "/" in route.model or route.model.lower().endswith("cloud")
+        tiers = (own.get("providers", {}).get(route.provider) or {}).get("models", {})
+        if forwards and str(route) not in map(str, named) and route.model not in tiers.values():
+            raise UsageError(
+                f"{project.path}: {route} could send your text to another service. Pass --via or --models yourself."
+            )

@@ -4,30 +4,39 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..errors import UsageError
-from ..protocol.plan import Json, Member
-from .files import match
+from ..protocol.plan import Member
+from .config import Layer
+from .files import blaming, match
 from .request import Request
 from .roster import Roster
 
 CLASSIC = "classic"
 
 
-def select(request: Request, roster: Roster, defaults: Json) -> tuple[list[str], str]:
+def select(request: Request, roster: Roster, defaults: Layer) -> tuple[list[str], str]:
     """`defaults` may hold a profile, triad or members. Any flag that picks a panel overrides them all."""
+    if request.given(("full", "triad", "members", "profile", "duo")):
+        return _select(request, roster)
+    triad, profile, members = map(defaults.values.get, ("triad", "profile", "members"))
+    preset = replace(request, triad=triad, profile=profile, members=None if members is None else ",".join(members))
+    with blaming(defaults.path):
+        preset.refuse_conflicts()
+        return _select(preset, roster)
+
+
+def _select(request: Request, roster: Roster) -> tuple[list[str], str]:
     triad, profile = request.triad, request.profile
-    typed = None if request.members is None else [name for name in request.members.split(",") if name.strip()]
-    if not request.given(("full", "triad", "members", "profile", "duo")):
-        triad, profile, typed = defaults.get("triad"), defaults.get("profile"), defaults.get("members")
-        if triad and typed:
-            raise UsageError("The config sets both triad and members. Keep one.")
     if profile is not None:
         profile = match("profile", profile, roster.profiles)
-        if profile != CLASSIC and (request.full or typed is not None):
+        if profile != CLASSIC and request.given(("full", "members")):
             raise UsageError(f"--profile {profile} has its own members, so it cannot go with --full or --members.")
-    if typed is not None:
-        members = roster.named(typed)
+    if request.members is not None:
+        if request.members.endswith(","):  # the shell has split the list, and the question got the rest
+            raise UsageError("The list of members ends in a comma. Write it with no spaces: ada,feynman,socrates.")
+        members = roster.named(request.members.split(","))
         if request.duo and len(members) != 2:
             raise UsageError(f"--duo seats two members, not {len(members)}.")
         return members, "members chosen by name"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from ..planning.config import Config
 from ..protocol.plan import HOST, Json, Plan, Route
@@ -14,13 +13,26 @@ from .providers import Provider
 HOST_MODELS = {"high": "opus", "mid": "sonnet", "cheap": "haiku"}
 
 
+def resolve(route: Route, tier: str, config: Config) -> Route:
+    """The route with the model that will really be asked."""
+    if route.provider == HOST:
+        return replace(route, model=route.model or HOST_MODELS[tier])
+    provider = config.providers.get(route.provider)
+    return replace(route, model=provider.model_for(route.model, tier)) if provider else route
+
+
+def named_providers(plan: Plan) -> set[str]:
+    """Every place other than the host that the plan can send text to."""
+    return {route.provider for route in [*plan.seats.values(), plan.fallback] if route} - {HOST}
+
+
 class Router:
     def __init__(self, plan: Plan, config: Config, setbacks: Sequence[Json] = ()) -> None:
         self._plan = plan
         self._config = config
         self._setbacks = setbacks  # failures after which a provider or model is not tried again
 
-    @cached_property
+    @property
     def providers(self) -> Mapping[str, Provider]:
         return self._config.providers
 
@@ -30,15 +42,17 @@ class Router:
         choices = [requested, *filter(None, [plan.fallback])]
         if plan.hosted and all(self.obstacle(choice.provider) for choice in choices):
             choices = [Route()]  # the host needs no key
-        resolved = (self._resolve(choice, tier) for choice in choices)
+        resolved = (resolve(choice, tier, self._config) for choice in choices)
         return next((route for route in resolved if not self.trouble(route)), None)
 
     def requested(self, seat: str, tier: str) -> Route:
-        return self._resolve(self._plan.seats[seat], tier)
+        return resolve(self._plan.seats[seat], tier, self._config)
 
     def why_not(self, seat: str, tier: str) -> str:
-        route = self.requested(seat, tier)
-        return f"{route}: {self.trouble(route)}"
+        route, fallback = self.requested(seat, tier), self._plan.fallback
+        spare = resolve(fallback, tier, self._config) if fallback else route
+        also = f" The fallback, {spare}: {self.trouble(spare)}" * (self.trouble(spare) != self.trouble(route))
+        return f"{route}: {self.trouble(route)}{also}"
 
     def trouble(self, route: Route) -> str:
         for setback in self._setbacks:
@@ -55,9 +69,3 @@ class Router:
         if os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"):
             return "the Codex sandbox blocks the network. Allow it for this command."
         return self.providers[name].obstacle()
-
-    def _resolve(self, route: Route, tier: str) -> Route:
-        if route.provider == HOST:
-            return replace(route, model=route.model or HOST_MODELS[tier])
-        provider = self.providers.get(route.provider)
-        return replace(route, model=provider.model_for(route.model, tier)) if provider else route

@@ -23,10 +23,14 @@ def call_providers(clerk: Clerk, progress: Callable[[str], None]) -> list[Call]:
     flying: dict[str, tuple[str, threading.Thread]] = {}
     landed: queue.SimpleQueue[str] = queue.SimpleQueue()
     stop = threading.Event()
+    unsaved: list[OSError] = []
 
     def fly(call: Call, route: Route, deadline: float) -> None:
         try:
             _send(clerk, call, route, deadline, stop)
+        except OSError as error:  # a reply that cannot be saved would be paid for again and again
+            unsaved.append(error)
+            stop.set()
         finally:
             landed.put(call.id)
 
@@ -37,7 +41,7 @@ def call_providers(clerk: Clerk, progress: Callable[[str], None]) -> list[Call]:
                     calls, written = clerk.advance(), len(clerk.run.events)
                     for call in calls:
                         route = None if call.id in flying else clerk.route(call)
-                        if route is None or route.provider == HOST or clerk.capped:
+                        if route is None or is_the_hosts(clerk, call) or clerk.capped:
                             continue
                         busy = Counter(provider for provider, _ in flying.values())[route.provider]
                         if busy < clerk.router.providers[route.provider].limit and (
@@ -60,7 +64,15 @@ def call_providers(clerk: Clerk, progress: Callable[[str], None]) -> list[Call]:
             stop.set()
             for _, thread in flying.values():
                 thread.join()
+    if unsaved:
+        raise unsaved[0]
     raise CouncilError(f"Interrupted. Finished replies are saved. Resume with: council run --resume {clerk.run.id}")
+
+
+def is_the_hosts(clerk: Clerk, call: Call) -> bool:
+    """A task that the host was handed stays there, even if its provider has since become able to answer."""
+    route = clerk.route(call)
+    return HOST in (route and route.provider, clerk.run.dispatches.get(call.id, {}).get("provider"))
 
 
 def _news(clerk: Clerk) -> Iterator[str]:
