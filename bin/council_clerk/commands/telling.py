@@ -13,6 +13,7 @@ from ..record.clerk import Clerk
 from ..record.run import Run
 from ..report.formats import summary
 from ..seats.host import Turn
+from ..seats.subagents import RESEARCHER, SEAT, hooks_serve, is_taken
 from .output import emit, say
 
 GATE_TRIPPED = 4
@@ -62,7 +63,11 @@ def tell_turn(clerk: Clerk, turn: Turn, as_json: bool, expected: Json | None = N
     run = clerk.run
     if run.conclusion:
         return tell_ending(run, as_json)
-    new, pending, overdue = ([_task(run, call) for call in calls] for calls in (turn.new, turn.pending, turn.overdue))
+    hooked = hooks_serve(run)
+    new, pending, overdue = (
+        [_task(run, call, hooked and not is_taken(run, call.id)) for call in calls]
+        for calls in (turn.new, turn.pending, turn.overdue)
+    )
     announced = [f"Research: {event['text']}" for event in clerk.recent() if event["event"] == "announced"]
     if as_json:
         emit(
@@ -85,8 +90,12 @@ def tell_turn(clerk: Clerk, turn: Turn, as_json: bool, expected: Json | None = N
         where = " in the background" if any(task["background"] for task in new) else ""
         lines += [f"Start {counted(len(new), 'fresh subagent')}{where}:", *_rows(new)]
     if pending:
-        lines.append("Pending, with no reply saved yet. Do not start one again unless it was never started:")
-        lines += [*_rows(pending), f"If one has ended without a reply: next {run.id} --ended NAME"]
+        if hooked and not any(task["agent"] for task in pending):
+            lines.append(f"Pending, and already started: {', '.join(task['id'] for task in pending)}")
+        else:
+            lines.append("Pending, with no reply saved yet. Do not start one again unless it was never started:")
+            lines += _rows(pending)
+        lines.append(f"If one has ended without a reply: next {run.id} --ended NAME")
     if overdue:
         names = ",".join(task["id"] for task in overdue)
         lines.append(f"Past the deadline: {names}. Stop them, and for one retry: next {run.id} --ended {names}")
@@ -97,7 +106,7 @@ def tell_turn(clerk: Clerk, turn: Turn, as_json: bool, expected: Json | None = N
     return 0
 
 
-def _task(run: Run, call: Call) -> Json:
+def _task(run: Run, call: Call, by_hook: bool) -> Json:
     sent = run.dispatches[call.id]
     assert sent["provider"] == HOST
     folder = run.folder.relative_to(Path.cwd()) if run.folder.is_relative_to(Path.cwd()) else run.folder
@@ -110,7 +119,8 @@ def _task(run: Run, call: Call) -> Json:
         "model": sent["model"],
         "tools": call.task.tools,
         "background": call.task.background,
-        "prompt": f"Read and do {prompt_file}",
+        "agent": (RESEARCHER if call.task.tools == "research" else SEAT) if by_hook else "",
+        "prompt": f"{run.id}/{call.id}" if by_hook else f"Read and do {prompt_file}",
         "prompt_file": prompt_file,
         "reply_file": (folder / "inbox" / f"{call.id}.txt").as_posix(),
         "deadline": datetime.fromtimestamp(sent["deadline"]).astimezone().isoformat(timespec="seconds"),
@@ -119,4 +129,7 @@ def _task(run: Run, call: Call) -> Json:
 
 
 def _rows(tasks: Sequence[Json]) -> list[str]:
-    return [f"- {task['id']} | model: {task['model']} | prompt: {task['prompt']}" for task in tasks]
+    def runner(task: Json) -> str:  # a hook sets the model itself
+        return f"agent: {task['agent']}" if task["agent"] else f"model: {task['model']}"
+
+    return [f"- {task['id']} | {runner(task)} | prompt: {task['prompt']}" for task in tasks]

@@ -13,11 +13,13 @@ from ..errors import CouncilError, SetupError, UsageError
 from ..protocol.desk import Call
 from ..protocol.plan import HOST
 from ..record.clerk import Clerk
+from .subagents import hooks_serve, is_taken, take
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
 POLL_SECONDS = 0.2
+TAKE_UP_SECONDS = 10  # hooks report a subagent's start well within this
 _WORKER = "import sys; sys.path.insert(0, sys.argv.pop(1)); from council_clerk.commands.main import main; main()"
 
 
@@ -33,13 +35,16 @@ class Turn:
 
 def take_turn(clerk: Clerk, wait_seconds: float, ended: Sequence[str] = ()) -> Turn:
     """Waits until the host has something to do, or the time is up."""
-    give_up = time.monotonic() + wait_seconds
+    began = time.monotonic()
     worker: Popen[bytes] | None = None
     if ended:
         _settle_ended(clerk, ended)
     while True:
         with clerk.run.locked():
             turn = _look(clerk)
+            waited = time.monotonic() - began
+            if waited >= TAKE_UP_SECONDS and hooks_serve(clerk.run):
+                _offer_by_file(clerk, turn)
         if turn.elsewhere and not clerk.capped and not clerk.run.is_held("calling"):
             if worker and worker.poll():
                 raise SetupError(
@@ -47,7 +52,7 @@ def take_turn(clerk: Clerk, wait_seconds: float, ended: Sequence[str] = ()) -> T
                 )
             if worker is None or worker.poll() == 0:
                 worker = _start_worker(clerk)
-        if turn.new or turn.overdue or not (turn.pending or turn.elsewhere) or time.monotonic() >= give_up:
+        if turn.new or turn.overdue or not (turn.pending or turn.elsewhere) or waited >= wait_seconds:
             return turn
         time.sleep(POLL_SECONDS)
 
@@ -79,6 +84,14 @@ def _look(clerk: Clerk) -> Turn:
                 return turn
             clerk.unblock(calls)
     return Turn()
+
+
+def _offer_by_file(clerk: Clerk, turn: Turn) -> None:
+    """Tasks that no subagent took up: the host lost its place, or the hooks have stopped working."""
+    for call in [call for call in turn.pending if not is_taken(clerk.run, call.id)]:
+        take(clerk.run, call.id)
+        turn.pending.remove(call)
+        turn.new.append(call)
 
 
 def _watch(clerk: Clerk, call: Call, deadline: float, turn: Turn) -> None:
