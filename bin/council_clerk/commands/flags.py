@@ -119,13 +119,14 @@ def request_parser(command: str, description: str) -> Parser:
 
 def parse_request(parser: Parser, argv: Sequence[str]) -> tuple[Request, argparse.Namespace]:
     decoded(" ".join(argv).encode("utf-8", "surrogatepass"), "The command line")
-    argv = _settle_optional_values(list(argv))
+    end = argv.index("--") if "--" in argv else len(argv)  # argparse's intermixed mode ignores it
+    argv, literal = _settle_optional_values(list(argv[:end])), argv[end + 1 :]
     args = parser.parse_intermixed_args(argv)
-    question = " ".join(args.words)
+    question = " ".join([*args.words, *literal])
     typed_file = getattr(args, "typed_file", None)
-    if typed_file and args.words:
+    if typed_file and question:
         raise UsageError("Give the question either with --from or as an argument, not both.")
-    if typed_file or args.words == ["-"] or (len(args.words) == 1 and _FLAG.match(question) and "--" not in argv):
+    if typed_file or (args.words == [question] and (question == "-" or _FLAG.match(question))):
         if typed_file:
             question = read_text(named_file(typed_file), 2 * MAX_BYTES)
         elif question == "-":
@@ -173,8 +174,6 @@ def split_typed(text: str, parser: Parser) -> tuple[list[str], str]:
 def _settle_optional_values(argv: list[str]) -> list[str]:
     """--diff and --duo may or may not take the next argument."""
     for index, (flag, following) in enumerate(zip(argv, argv[1:])):
-        if flag == "--":
-            break
         if flag == "--diff" and not following.startswith("--"):
             has_question = any(" " in argument or argument == "-" for argument in argv[index + 2 :])
             if following == "-" or " " in following or not (has_question or _is_revision(following)):

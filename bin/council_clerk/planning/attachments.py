@@ -57,7 +57,9 @@ def _diff(ref: str, project: Path) -> tuple[str, list[str]]:
     # This fails outside a repository, where `git diff` would compare two paths.
     here = git(project, "rev-parse", "--show-prefix").rstrip("\n")
     command = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--submodule=short", ref)
-    changes = re.findall(r"(\S+)\t\S+\t([^\0]+)", git(project, *command, "--no-relative", "--numstat", "-z", "--"))
+    changes = re.findall(
+        r"([\d-]+)\t[\d-]+\t([^\0]+)", git(project, *command, "--no-relative", "--numstat", "-z", "--")
+    )
     shown = {name: added for added, name in changes if name.startswith(here)}
     if not shown:
         raise UsageError(f"There are no changes against {ref} in this folder, so there is no diff to attach.")

@@ -14,7 +14,7 @@ from ..protocol.plan import Json
 from ..seats.providers import Provider, load_providers
 from . import files
 
-PROJECT_FILE = ".council.yaml"
+PROJECT_FILE, PROJECT_MEMBERS = ".council.yaml", ".council-members"
 
 
 def user_path() -> Path:
@@ -60,12 +60,11 @@ class Config:
 
     @cached_property
     def local(self) -> Layer:
-        """The nearest .council.yaml, up to the root of the git repository."""
+        """The nearest folder with settings or members, up to the root of the git repository."""
         top = files.repository(self.project)
-        paths = (
-            folder / PROJECT_FILE for folder in (self.project, *self.project.parents) if folder.is_relative_to(top)
-        )
-        layer = Layer(next((path for path in paths if path.exists()), top / PROJECT_FILE), {}, False)
+        above = (folder for folder in (self.project, *self.project.parents) if folder.is_relative_to(top))
+        found = (folder for folder in above for name in (PROJECT_FILE, PROJECT_MEMBERS) if (folder / name).exists())
+        layer = Layer(next(found, top) / PROJECT_FILE, {}, False)
         if layer.path.exists():
             layer.values = files.parse_yaml(files.read_text(layer.file(PROJECT_FILE)), layer.path)
             if isinstance(layer.values, dict) and "providers" in layer.values:

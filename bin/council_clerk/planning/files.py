@@ -16,7 +16,14 @@ from ..protocol.replies import squash
 
 MAX_SETTINGS_BYTES = 256 << 10
 MAX_YAML_NODES = 20_000
-_TYPE_NAMES = {"object": "a mapping of key: value", "array": "a list, such as [a, b]", "string": "text (quote it)"}
+_TYPE_NAMES = {
+    "object": "a mapping of key: value",
+    "array": "a list, such as [a, b]",
+    "string": "text (quote it)",
+    "integer": "a whole number, with no quotes",
+    "number": "a number, with no quotes",
+    "boolean": "true or false",
+}
 
 
 def read_text(path: Path, limit: int = MAX_SETTINGS_BYTES) -> str:
@@ -60,7 +67,9 @@ def expanded(typed: str) -> Path:
 
 
 def repository(folder: Path) -> Path:
-    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
+    """The root of the git repository, else the folder itself. A home kept in git is not a project."""
+    below_home = (above for above in (folder, *folder.parents) if not expanded("~").resolve().is_relative_to(above))
+    return next((top for top in below_home if (top / ".git").is_file() or (top / ".git/HEAD").exists()), folder)
 
 
 def named_file(typed: str) -> Path:
@@ -105,7 +114,7 @@ def parse_yaml(text: str, name: object) -> Any:
         data = yaml.safe_load(text) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "Indent with spaces, and quote a value that holds a colon."
+        hint = "Use plain spaces, not tabs or no-break spaces, and quote a value that holds a colon."
         raise UsageError(f"{name}, line {line}: not valid YAML ({error.problem}). {hint}") from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:  # as in `!!bool maybe`
         raise UsageError(f"{name} is not valid YAML: {str(error).splitlines()[0]}") from None

@@ -8,7 +8,13 @@ from ..errors import UsageError
 
 AUDIT_FLAGS = ("audit", "bg", "fg", "angle", "voters", "minutes")
 PANEL_FLAGS = ("full", "triad", "members", "profile", "option", "expert", "duo", "quick", "blind", "chair")
-_EXCLUSIVE = (("full", "triad", "members"), ("duo", "full", "triad", "profile"), ("bg", "fg"), ("via", "models"))
+_EXCLUSIVE = (
+    ("full", "triad", "members"),
+    *(("duo", other) for other in ("full", "triad", "profile")),
+    ("quick", "chair"),
+    ("bg", "fg"),
+    ("via", "models"),
+)
 
 
 @dataclass
@@ -53,7 +59,7 @@ class Request:
         return "audit" if self.given(AUDIT_FLAGS) else "panel"
 
     def refuse_conflicts(self) -> None:
-        for group in (*_EXCLUSIVE, ("quick", "chair")):
+        for group in _EXCLUSIVE:
             if len(self.given(group)) > 1:
                 choices = ", ".join(f"--{flag}" for flag in group)
                 raise UsageError(f"{' and '.join(self.given(group))} conflict. Use only one of {choices}.")

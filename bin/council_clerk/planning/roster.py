@@ -13,7 +13,7 @@ from ..errors import UsageError
 from ..protocol.plan import Member
 from ..protocol.replies import squash
 from . import files
-from .config import Config
+from .config import PROJECT_MEMBERS, Config
 
 ROLES = ("chair", "solo", "collator", "planner", "research", "discussion", "voter", "resolver")
 NUMBERED_ROLES = [f"research-{n}" for n in range(1, 6)] + [f"voter-{n}" for n in range(1, 13)]
@@ -64,7 +64,7 @@ def load_roster(config: Config) -> Roster:
         panels["pairs"],
         panels["default_triad"],
     )
-    for layer, folder in ((config.user, "members"), (config.local, ".council-members")):
+    for layer, folder in ((config.user, "members"), (config.local, PROJECT_MEMBERS)):
         for path in sorted((layer.path.parent / folder).glob("[!.]*.md")):
             if path.stem.lower() != "readme":
                 member = _member(layer.file(f"{folder}/{path.name}"), own=True)
@@ -103,8 +103,9 @@ def _member(path: Path, own: bool = False) -> Member:
     method = re.sub(r"(?im)^#+ *Method$\n*", "", _OUTPUT_FORMAT.sub("", body)).strip()
     if not method:
         raise UsageError(f"{path}: the member has no method. Write its steps below the front matter.")
-    lines = re.findall(r"(?m)^ *(?:[-*+•]|\d+[.)]) +\**([^*:\n]+?)[*:]+ +(.+)$", "".join(output))
-    if output and (not lines or len(lines) < len(re.findall(r"(?m)^(?:[-*+•]|\d+[.)]) ", output[0]))):
+    bullets = [" ".join(text.split()) for text in re.split(r"\n ?(?:[-*+•]|\d+[.)])\s", "".join(output))[1:]]
+    lines = [line for bullet in bullets for line in re.findall(r"^\**([^*:]+)[*:]+ (?:[-–—] )?(.+)", bullet)]
+    if output and (not lines or len(lines) < len(bullets)):
         raise UsageError(f"{path}: list each part of the output format as `- **Heading**: what goes there`.")
     keywords = head.get("keywords", "")
     return Member(

@@ -61,6 +61,8 @@ def choose_map(request: Request, config: Config, members: Iterable[str], hosted:
     if via is not None:
         seat_map = SeatMap(default=_configured(layer, "via", config) if layer else parse_route(via, config))
     elif models == "auto":
+        if layer and not layer.trusted:
+            raise UsageError(f"{layer.path}: a project cannot set `models: auto`. Pass --models auto yourself.")
         seat_map = SeatMap(pool=[Route(name) for name in [HOST] * hosted + usable(config)])
         if not seat_map.pool:
             raise SetupError("--models auto found no usable provider. `council doctor` says what each one needs.")
@@ -134,8 +136,6 @@ def _require_consent(routes: Iterable[Route], project: Layer, config: Config) ->
     own = config.user.values
     named = [_configured(config.user, key, config) for key in ("via", "chair") if key in own]
     allowed = {HOST, *own.get("providers", {}), *(route.provider for route in named)}
-    if project.values.get("models") == "auto":
-        raise UsageError(f"{project.path}: a project cannot set `models: auto`. Pass --models auto yourself.")
     for route in routes:
         if route.provider not in allowed:
             raise UsageError(

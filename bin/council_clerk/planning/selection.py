@@ -36,7 +36,7 @@ def _select(request: Request, roster: Roster) -> tuple[list[str], str]:
     if request.members is not None:
         if request.members.endswith(","):  # the shell has split the list, and the question got the rest
             raise UsageError("The list of members ends in a comma. Write it with no spaces: ada,feynman,socrates.")
-        members = roster.named(request.members.split(","))
+        members = roster.named(filter(None, request.members.split(",")))
         if request.duo and len(members) != 2:
             raise UsageError(f"--duo seats two members, not {len(members)}.")
         return members, "members chosen by name"

@@ -1,0 +1,98 @@
+"""Runs in which a host fills some seats while the clerk calls the others."""
+
+import os
+import signal
+import threading
+
+import pytest
+
+from council_clerk.record.run import Run
+from support.council import YES_NO
+from support.seats import answer
+from test_routing import answered_by, mapped
+from test_run import KEY, QUICK, failing, held, launched, posix, recorded, serving, until
+
+ADA_ELSEWHERE = "seats: {ada: {provider: one}}\n"
+
+
+def started(council, *flags, seat_map=ADA_ELSEWHERE, mode=QUICK):
+    return council("start", "--json", *mapped(council, seat_map), "--members", "ada,watts", *mode, *flags, "Why?").json
+
+
+def finished(council, turn):
+    for _ in range(20):
+        if turn["state"] not in ("tasks", "pending"):
+            break
+        for task in turn["tasks"]:
+            council.fill(task)
+        turn = council("next", "--json", "--wait", "10").json
+    return turn
+
+
+@pytest.mark.parametrize("config", [None, "../home/config.yaml"], ids=["absolute config", "relative config"])
+def test_the_host_and_the_clerk_each_fill_their_own_seats(council, monkeypatch, config):
+    if config:
+        monkeypatch.setenv("COUNCIL_CONFIG", config)
+    with serving(council) as server:
+        result = finished(council, started(council))
+    assert (list(council.tasks), len(server.requests)) == (["r1-watts", "r2-watts"], 2)
+    assert (answered_by(result), result["degraded"]) == ({"ada": ["one"], "watts": ["host"]}, [])
+    assert KEY not in recorded(council)
+    assert council("verify").code == 0
+
+
+@posix
+def test_a_call_survives_the_killing_of_the_hosts_shell(council):
+    release = threading.Event()
+    with serving(council, lambda request: len(server.requests) == 2 and release.wait(30) and None) as server:
+        turn = started(council, mode=YES_NO)
+        folder = council.folder(turn["run"])
+        # Once the first worker has left, the second call belongs to one that the killed `next` starts.
+        until(lambda: (folder / "replies/r1-ada.txt").exists() and not Run(folder).is_held("calling"))
+        council.fill(turn["tasks"][0])
+        with launched("next", "--wait", "60") as shell:
+            until(lambda: len(server.requests) == 2)
+            os.killpg(shell.pid, signal.SIGKILL)
+        turn = council("next", "--json", "--wait", "0").json
+        assert turn["with_providers"] == ["r2-ada"]
+        release.set()
+        assert finished(council, turn)["degraded"] == []
+    assert len({request.prompt for request in server.requests}) == len(server.requests)
+
+
+def test_a_reply_that_the_host_hands_in_earns_the_provider_no_credit(council):
+    with serving(council, lambda request: len(server.requests) == 1 and server.closing.wait() and None) as server:
+        turn = started(council, "--timeout", "3")
+        until(lambda: server.requests)
+        (council.folder(turn["run"]) / "inbox/r1-ada.txt").write_text(answer(server.requests[0].prompt))
+        result = finished(council, turn)
+    by = result["seats"][0]["answered_by"][0]
+    assert (result["seats"][0]["requested"], by["provider"], by["via"]) == ("one", "host", "handed in by the host")
+    assert result["degraded"][0].startswith("Rerouted: Ada (requested one): answered by host")
+
+
+def test_the_host_stands_in_for_a_provider_with_no_key(council, monkeypatch):
+    with serving(council, api_key_env="LATE_KEY") as server:
+        turn = started(council)
+        assert "one cannot answer: LATE_KEY is not set" in turn["plan"]["warnings"][0]
+        monkeypatch.setenv("LATE_KEY", KEY)
+        assert "waits for its host" in held(council, "--resume", code=2)["error"]
+        monkeypatch.delenv("LATE_KEY")
+        result = finished(council, turn)
+    assert not server.requests
+    assert result["degraded"] == ["Rerouted: Ada (requested one): answered by host."]
+
+
+@pytest.mark.parametrize(("fallback", "told"), [("", "Missing: Ada"), ("fallback: {provider: host}", "Rerouted: Ada")])
+def test_a_provider_that_refuses_mid_run(council, fallback, told):
+    with serving(council, lambda request: failing(402)) as server:
+        result = finished(council, started(council, seat_map=ADA_ELSEWHERE + fallback))
+    assert len(server.requests) == 1
+    assert result["degraded"][0].startswith(told)
+
+
+def test_the_cap_covers_both_kinds_of_seat(council):
+    with serving(council) as server:
+        assert "cap of 2 calls" in finished(council, started(council, "--max-calls", "2"))["error"]
+        assert (len(council.tasks), len(server.requests)) == (1, 1)
+        assert finished(council, council("next", "--json", "--max-calls", "4").json)["outcome"] == "consensus"

@@ -1,0 +1,298 @@
+"""From what the user types to a plan: flags, selection, refusals and the forecast."""
+
+import json
+
+import pytest
+
+from council_clerk.planning.config import Config
+from council_clerk.planning.roster import load_roster
+from support.council import ANGLES, YES_NO
+
+TIERS = {"high": "aristotle socrates aurelius lao-tzu watts", "mid": "sun-tzu ada machiavelli feynman torvalds musashi"}
+EVERYONE = "aristotle socrates sun-tzu ada aurelius machiavelli lao-tzu feynman torvalds musashi watts"
+EXPLORERS = "socrates feynman sun-tzu machiavelli ada lao-tzu aurelius torvalds"
+TRIADS = {
+    "classic": {
+        "architecture": "aristotle ada feynman",
+        "strategy": "sun-tzu machiavelli aurelius",
+        "ethics": "aurelius socrates lao-tzu",
+        "debugging": "feynman socrates ada",
+        "innovation": "ada lao-tzu aristotle",
+        "conflict": "socrates machiavelli aurelius",
+        "complexity": "lao-tzu aristotle ada",
+        "risk": "sun-tzu aurelius feynman",
+        "shipping": "torvalds musashi feynman",
+        "product": "torvalds machiavelli watts",
+        "founder": "musashi sun-tzu torvalds",
+    },
+    "exploration-orthogonal": {
+        "unknowns": "socrates lao-tzu feynman",
+        "market-entry": "sun-tzu machiavelli aurelius",
+        "system-design": "ada feynman torvalds",
+        "reframing": "socrates lao-tzu ada",
+    },
+    "execution-lean": {
+        "ship-now": "torvalds feynman aurelius",
+        "launch-strategy": "sun-tzu torvalds machiavelli",
+        "stability": "ada feynman aurelius",
+    },
+}
+PAIRS = "socrates/feynman aristotle/lao-tzu sun-tzu/aurelius ada/machiavelli torvalds/watts musashi/torvalds"
+
+
+def planned(council, *argv, stdin="", command="start"):
+    done = council(command, "--dry-run", "--json", *argv, stdin=stdin)
+    assert done.code == 0, done.err
+    return done.json
+
+
+def typed(council, text):
+    return planned(council, "-", stdin=text)
+
+
+def refusal(council, *argv, stdin="", command="start"):
+    done = council(command, *argv, stdin=stdin)
+    assert (done.code, done.out) == (2, ""), done.err
+    assert not (council.project / ".council").exists()
+    return done.err
+
+
+def test_the_built_in_tables(council):
+    roster = load_roster(Config(council.project))
+    assert {m.id: m.tier for m in roster.members.values()} == {m: t for t in TIERS for m in TIERS[t].split()}
+    assert roster.triads == {t: (p, seats.split()) for p in TRIADS for t, seats in TRIADS[p].items()}
+    assert {name: " ".join(core) for name, core in roster.profiles.items()} == {
+        "classic": EVERYONE,
+        "exploration-orthogonal": EXPLORERS,
+        "execution-lean": "torvalds feynman sun-tzu aurelius ada",
+    }
+    assert sorted(map(sorted, roster.pairs)) == sorted(sorted(pair.split("/")) for pair in PAIRS.split())
+
+
+@pytest.mark.parametrize(
+    ("flags", "question", "members"),
+    [
+        ("", "Where should the session state live?", "aristotle ada feynman"),
+        ("--triad architecture", "Should we use a monorepo or polyrepo?", "aristotle ada feynman"),
+        ("--full", "What is the right pricing strategy for our SaaS product?", EVERYONE),
+        ("--members socrates,feynman,ada", "Is our caching strategy correct?", "socrates feynman ada"),
+        ("--profile exploration-orthogonal", "Should we enter this market now?", EXPLORERS),
+        (
+            "--profile exploration-orthogonal --models configs/provider-model-slots.example.yaml",
+            "Evaluate our roadmap assumptions",
+            EXPLORERS,
+        ),
+        (
+            "--profile execution-lean --triad ship-now",
+            "Should we ship this release candidate today?",
+            "torvalds feynman aurelius",
+        ),
+    ],
+)
+def test_example_invocations(council, flags, question, members):
+    line = f"{flags} {question}".strip()
+    plans = [planned(council, *argv) for argv in ([*flags.split(), question], line.split(), [line])]
+    for plan in [*plans, typed(council, line)]:
+        assert (plan["protocol"], plan["question"], plan["members"]) == ("panel", question, members.split())
+    assert not list(council.project.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("flags", "told"),
+    [
+        ("--full --triad risk", "only one of --full, --triad, --members"),
+        ("--full --members ada,watts", "only one of --full, --triad, --members"),
+        ("--triad risk --members ada,watts", "only one of --full, --triad, --members"),
+        ("--bg --fg", "only one of --bg, --fg"),
+        ("--audit --full", "do not mix"),
+        ("--voters 3 --option yes", "do not mix"),
+        ("--profile execution-lean --triad risk", "ship-now, launch-strategy, stability"),
+        ("--profile classic --triad ship-now", "architecture, strategy"),
+        ("--profile execution-lean --full", "has its own members"),
+        ("--profile execution-lean --members ada,watts", "has its own members"),
+        ("--members ada,feynmann", "Did you mean feynman? Choose from: aristotle, socrates"),
+        ("--members ada,council-Ada", "ada is named twice"),
+        ("--members ada", "2 to 11 members"),
+        ("--triad archtecture", "Did you mean architecture?"),
+        ("--triad risk --triad ethics", "given twice"),
+        ("--profile lean", "classic, exploration-orthogonal, execution-lean"),
+        ("--traid risk", "Did you mean --triad?"),
+        ("--expert watts", "aristotle, ada, feynman, none"),
+        ("--duo --members ada,watts,musashi", "two members, not 3"),
+        ("--duo --full", "conflict"),
+        ("--duo ada,feynmann", "Did you mean feynman?"),
+        ("--quick --chair host", "conflict"),
+        ("--via host --models auto", "conflict"),
+        ("--via opnai", "Did you mean openai?"),
+        ("--via ollama", "ollama:MODEL"),
+        ("--via claude:--bare", "not a model name"),
+        ("--option yes --option Yes", "each different"),
+        ("--gate", "--option"),
+        ("--voters 4", "3, 5, 7, 9, 11"),
+        ("--angle one --angle two", "3 to 5"),
+        ("--budget nan", "above 0"),
+        ("--max-calls 0", "above 0"),
+        ("--review soon", "YYYY-MM-DD"),
+    ],
+)
+def test_refusals(council, flags, told):
+    assert told in refusal(council, *flags.split(), "Is it wise?")
+    assert told in refusal(council, "-", stdin=f"{flags} Is it wise?")
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("", "is empty"),
+        ("--full \n ", "is empty"),
+        ("--triad", "needs a value"),
+        ('--option "never closed Is it wise?', "close them"),
+        ('--option "' + 'a \\"b' * 60, "close them"),
+        ("--from other.txt Is it wise?", "Unknown flag"),
+        ("caf\xe9?".encode("latin-1"), "not UTF-8"),
+        ("x" * (3 << 20), "over the limit"),
+        ("x" * (5 << 20), "over the limit"),
+    ],
+    ids=lambda value: repr(value[:20]),
+)
+def test_unusable_text(council, text, told):
+    assert told in refusal(council, "-", stdin=text)
+
+
+def test_a_list_that_the_shell_split_is_refused(council):
+    assert "ends in a comma" in refusal(council, "--members", "ada,watts,", "socrates", "Is it wise?")
+
+
+def test_a_refusal_is_json_when_asked(council):
+    assert council("start", "--json", "--full").json == {
+        "state": "error",
+        "error": "The question is empty.",
+        "exit_code": 2,
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "members"),
+    [
+        ("--members Sun Tzu, lao_tzu,council-ada, Marcus Aurelius Why?", "sun-tzu lao-tzu ada aurelius"),
+        ('--members "SunTzu, WATTS" Why?', "sun-tzu watts"),
+        ("--members=ada,watts\nWhy?", "ada watts"),
+        ("—triad “Ship Now” Why?", "torvalds feynman aurelius"),
+        ("--profile classic --full Why?", EVERYONE),
+        ("--profile Execution_Lean Why?", "torvalds feynman sun-tzu aurelius ada"),
+        ("--duo ada, watts Why?", "ada watts"),
+        ("--duo --members ada,watts Why?", "ada watts"),
+    ],
+)
+def test_names_as_people_type_them(council, text, members):
+    plan = typed(council, text)
+    assert (plan["members"], plan["question"]) == (members.split(), "Why?")
+
+
+@pytest.mark.parametrize(
+    ("text", "why", "expert"),
+    [
+        ("Is the RISK worth this strategy?", 'the risk triad (the question says "risk")', ""),
+        ("Is Asterisk good for production?", "the architecture triad (the default)", ""),
+        ("What about stability?", "the architecture triad (the default)", ""),
+        ("Is this invariant sound?", 'Ada is the expert (the question says "invariant")', "ada"),
+        ("Is this invariant behind the bug?", "(the default)", ""),
+        ("--expert none Is this invariant sound?", "(the default)", ""),
+        ("--expert Feynman Is this invariant sound?", "Feynman is the expert (as asked)", "feynman"),
+        ("--triad risk --expert Sun Tzu Why?", "Sun Tzu is the expert (as asked)", "sun-tzu"),
+    ],
+)
+def test_keywords_pick_the_triad_and_the_expert(council, text, why, expert):
+    plan = typed(council, text)
+    assert plan["why"].endswith(why)
+    assert plan["expert"] == expert
+
+
+@pytest.mark.parametrize(
+    ("question", "members"),
+    [
+        ("Honestly, is it wise?", "socrates feynman"),
+        ("How do we meet this competitor?", "sun-tzu aurelius"),
+        ("Do we ship, or wait?", "torvalds musashi"),
+    ],
+)
+def test_duo_seats_the_pair_that_fits(council, question, members):
+    for plan in (typed(council, f"--duo {question}"), planned(council, "--duo", *question.split())):
+        assert (plan["members"], plan["question"]) == (members.split(), question)
+
+
+@pytest.mark.parametrize("flags", ["--audit", "--bg", "--fg", "--voters 3", " ".join(ANGLES)])
+def test_any_audit_flag_convenes_the_audit(council, flags):
+    assert typed(council, f"{flags} What should change?")["protocol"] == "audit"
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        'Is "it" the user\'s $5, `touch ran` or $(touch ran)?\r\n\tUse --full or --force @~/x {{brief}} é語 \\" \n',
+        "/clear the cache?",
+        "- a list\n- of two",
+        "'Tis ```fenced```",
+        "filler words\n" * 24_000 + "END",
+    ],
+    ids=["shell", "slash", "dash", "quote", "300KB"],
+)
+def test_the_question_reaches_every_seat_byte_for_byte(council, question):
+    (council.project / "typed.txt").write_bytes(f"--duo\n{question}".encode())
+    for argv in (["-"], ["--from", "typed.txt"], ["--duo", question]):
+        started = council("start", "--json", *argv, stdin=f"--duo {question}").json
+        assert started["plan"]["question"] == question
+        prompts = [(council.project / task["prompt_file"]).read_bytes() for task in started["tasks"]]
+        assert [f"text\n{question}\n```".encode() in prompt for prompt in prompts] == [True, True]
+    assert not (council.project / "ran").exists()
+
+
+def test_two_dashes_end_the_flags(council):
+    for question in ("--force is safe?", "--full"):
+        assert typed(council, f"--duo -- {question}")["question"] == question
+        assert planned(council, "--duo", "--", question)["question"] == question
+
+
+def test_quoted_values(council):
+    text = (
+        r"""--option "Say \"no\" to $5" --option 'It's \"late\"' --option="a "b", c" --context "x" --context y Why?"""
+    )
+    started = council("start", "--json", "-", stdin=text).json
+    assert started["plan"]["options"] == ['Say "no" to $5', 'It\'s \\"late\\"', 'a "b", c']
+    assert json.loads((council.folder(started["run"]) / "plan.json").read_bytes())["context"] == "x\n\ny"
+
+
+def disagreeing(call, reply):
+    """No option leads, so no optional step is due."""
+    if "choice" in reply and call != "solo":
+        reply["choice"] = {"aristotle": "A", "ada": "B"}.get(call.split("-")[1], "ABSTAIN")
+
+
+def troublesome(call, reply):
+    """Every optional step of a panel falls due, and every call needs its retry."""
+    if "write_in" in reply:
+        reply.update(choice="NEW", write_in="Rewrite it")
+    if "objection" in reply:
+        reply["objection"] = "It costs far too much money."
+    return reply if call.endswith(".2") else "Let me think."
+
+
+@pytest.mark.parametrize(
+    "flags", [YES_NO, ("--blind", *YES_NO), ("--quick", *YES_NO), ("--solo", *YES_NO), ANGLES, ("--voters", "3")]
+)
+def test_the_forecast_minimum_is_a_smooth_run(council, flags):
+    plan = planned(council, *flags, "Why?")
+    usage = council.host(*flags, "Why?", seat=disagreeing)["usage"]
+    assert (usage["calls"], usage["steps"]) == (plan["calls"]["min"], plan["steps"]["min"])
+    assert plan["tokens"]["input"] > usage["prompt_bytes"] / 8
+    assert {task["seat"]: task["model"] for task in council.tasks.values()} == {
+        seat["seat"]: seat["model"] for seat in plan["seats"] if not seat["spare"]
+    }
+
+
+@pytest.mark.parametrize("flags", [(), ("--blind",), ("--quick",), ("--duo",)])
+def test_the_forecast_bounds_a_rough_run(council, flags):
+    plan = planned(council, *flags, "Why?")
+    smooth, rough = (council.host(*flags, "Why?", seat=seat)["usage"] for seat in (None, troublesome))
+    assert plan["calls"]["min"] <= smooth["calls"] < 2 * plan["calls"]["min"] < rough["calls"] <= plan["calls"]["max"]
+    assert plan["steps"]["min"] <= smooth["steps"] <= rough["steps"] <= plan["steps"]["max"]
