@@ -16,7 +16,6 @@ from council_clerk.record.run import Run
 from support.council import ANGLES, ROOT, SCRIPT, YES_NO
 from support.seats import answer, draft
 from support.server import OUTPUT_TOKENS, Raw, Server
-from test_request import refusal
 
 KEY = "key-that-must-stay-secret"
 QUICK = ("--quick", *YES_NO)
@@ -211,14 +210,11 @@ def test_max_calls_counts_every_call_and_a_higher_cap_resumes(council, setback):
     with serving(council, lambda request: setbacks and setbacks.pop()) as server:
         assert "cap of 4 calls" in held(council, "--via", "one", "--max-calls", "4", *QUICK, code=1)["error"]
         held(council, "--resume", code=1)
+        assert "takes only" in held(council, "--resume", "--full", code=2)["error"]
         assert len(server.requests) == 4
         assert held(council, "--resume", "--max-calls", "9")["usage"]["calls"] == len(server.requests) == 9
         assert held(council, "--resume")["outcome"] == "consensus"
     assert len(server.requests) == 9
-
-
-def test_a_resumed_run_keeps_its_plan(council):
-    assert "takes only" in refusal(council, "--resume", "--full", command="run")
 
 
 def test_a_reply_that_cannot_be_saved_is_not_bought_again(council, monkeypatch):
