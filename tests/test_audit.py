@@ -104,7 +104,8 @@ def test_law_5_an_angle_cannot_reach_another(council):
     research = {call: prompt for call, prompt in council.prompts.items() if call.startswith("research")}
     assert len(research) == 5
     for call, prompt in research.items():
-        opening = f"You are research angle {call[9]} of 3. Do not Read, Grep, or Monitor outputs of other angles. Do not coordinate."
+        opening = f"You are research angle {call[9]} of 3. "
+        opening += "Do not Read, Grep, or Monitor outputs of other angles. Do not coordinate."
         assert prompt.startswith(opening) and "MARKER" not in prompt
     assert "return findings or explicit no-findings" in research["research-3.2"]
 
@@ -156,6 +157,7 @@ def test_valid_first_votes_stand(council):
     second = "\n".join(f"item {n}: APPROVE" for n in range(1, 7))
     result = audit(council, voter_1=f"item 1: {VETO}\nitem 2: hmm", voter_1_retry=second)
     assert [item(result, n)["votes"][0]["vote"] for n in (1, 2)] == ["REJECT", "APPROVE"]
+    assert "tried to change #1 to APPROVE" in result["summary"]
     assert result["verbatim"]["voter-1.2"] == second and "> item 2: hmm" in council("report").out
 
 
@@ -266,3 +268,65 @@ def test_reopening_reassesses_and_revotes_only_the_open_items(council):
     assert [entry["item"] for entry in new["items"] if not entry["carried"]] == [3]
     assert len(item(new, 3)["sources"][0]["checks"]) == 2 and council("verify").code == 0
     assert "no open items" in council("reopen", new["run"], "More.").err
+
+
+def test_a_refuted_candidate_cannot_take_a_sound_one_down(council):
+    merge = {"groups": [{"ids": ["A1-i1", "A1-i2"], "representative": "A1-i1"}]}
+    result = audit(council, collate=merge, statuses={"A1-i2": "REFUTED"})
+    assert (item(result, 1)["proposed_by"], item(result, 1)["decision"]) == (["A1-i1"], "KEPT")
+    assert "(critical; refuted)" in result["summary"]
+
+
+def test_a_short_retry_does_not_erase_sound_entries(council):
+    result = audit(
+        council,
+        research_1=lambda reply: reply["candidates"][0].update(
+            citations=[{"path": "gone.py", "line": 1, "quote": "abc"}]
+        ),
+        research_1_retry={"summary": "Fixed the citation.", "candidates": []},
+        discuss=lambda reply: reply.update(statuses=reply["statuses"][:5]),
+        discuss_retry=lambda reply: reply.update(statuses=reply["statuses"][5:]),
+    )
+    assert result["answer"] == "6 of 6 items kept, 0 open, 0 rejected."
+
+
+def test_items_that_never_reached_the_vote_count_towards_unverified(council):
+    def one_status(reply):
+        del reply["statuses"][1:]
+
+    assert audit(council, discuss=one_status, discuss_retry=one_status)["status"] == "UNVERIFIED"
+
+
+def test_reopening_judges_the_council_on_all_its_items(council):
+    old = audit(council, first=[APPROVE] * 3 + [QUALIFY] * 2)
+    again = f"item 1: {QUALIFY}"
+    new = council.host(
+        old["run"], "News.", command="reopen", seat=lambda c, _: again if c in ("voter-1", "voter-2") else None
+    )
+    assert (new["status"], item(new, 1)["decision"]) == ("VERIFIED", "UNVERIFIED")
+    assert "5 items carried over" in new["summary"] and "Kept #2, critical, carried over" in new["summary"]
+
+
+def test_an_audit_that_lacked_research_cannot_be_reopened_into_a_verdict(council):
+    old = audit(council, research_1=SILENT, research_1_retry=SILENT, research_2=SILENT, research_2_retry=SILENT)
+    done = council("reopen", old["run"], "Go on.")
+    assert done.code == 2 and "Start a new audit" in done.err
+
+
+def test_the_summary_says_why_an_unopposed_item_fell(council):
+    unreadable = audit(council, first=[APPROVE] * 3 + ["yes"] * 2)
+    assert (item(unreadable, 1)["decision"], item(unreadable, 1)["open"]) == ("REJECTED", True)
+    assert "Open #1, critical, 2 invalid votes" in unreadable["summary"] and "| OPEN |" in council("report").out
+    assert "unopposed, but 3 conditional votes" in audit(council, first=[APPROVE] * 2 + [QUALIFY] * 3)["summary"]
+    failed = {"resolutions": [{"item": 1, "voter": 4, "status": "NOT-MET", "evidence": "It lost a row."}]}
+    assert (
+        "check failed: It lost a row." in audit(council, first=[APPROVE] * 3 + [QUALIFY] * 2, resolve=failed)["summary"]
+    )
+
+
+@pytest.mark.parametrize("reason", ["README, docs and tests already cover it.", "In my mind this is not observed."])
+def test_an_ordinary_reason_does_not_spoil_a_json_veto(council, reason):
+    result = audit(
+        council, voter_1=lambda reply: reply["ballots"][0].update(vote="REJECT", criteria=["TRACES"], reason=reason)
+    )
+    assert item(result, 1)["cause"] == "veto"

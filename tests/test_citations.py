@@ -5,7 +5,7 @@ import pytest
 from council_clerk.record.citations import Sources
 from support.council import ANGLES, YES_NO
 
-SOURCE = "\n".join(["# padding"] * 19 + ["def pay(order):", "\treturn  charge(order)", "x = 1"])
+SOURCE = "\n".join(["# padding"] * 19 + ["def pay(order):", "\treturn  charge(order)", "x = 1", "retries = 300"])
 DIFF = "diff --git a/old.py b/old.py\n--- a/old.py\n+++ b/old.py\n@@ -40,2 +90,2 @@\n keep()\n-removed()\n+added()\n"
 
 
@@ -38,6 +38,7 @@ def test_true_citations_hold_despite_drift_and_white_space(check, path, line, qu
         (9999, "charge(order)", "at line 21"),
         (21, "refund(order)", "does not hold"),
         (22, "x", "too short"),
+        (23, "retries = 3", "does not hold"),
     ],
 )
 def test_false_citations_say_why(check, line, quote, why):
@@ -50,6 +51,11 @@ def test_false_citations_say_why(check, line, quote, why):
 )
 def test_nothing_outside_the_project_and_no_secret_is_read(check, path):
     assert check(path, 20, "def pay(order):")["check"] == "FALSE: no such file is open to the council"
+
+
+def test_a_line_that_the_diff_deletes_is_marked(check):
+    assert check("old.py", 41, "removed()")["removed"]
+    assert not check("old.py", 91, "added()")["removed"]
 
 
 def cite(line):

@@ -207,7 +207,16 @@ def test_round_two_is_sent_back_for_each_duty(council, edit, fault):
     assert result["degraded"] == []
 
 
-@pytest.mark.parametrize("objection", ["", "No objection.", "It could lose the billing data"])
+@pytest.mark.parametrize(
+    "objection",
+    [
+        "",
+        "No objection.",
+        "I have no objection to option A",
+        "None; I agree with the leading option",
+        "It could lose the billing data",
+    ],
+)
 def test_consensus_is_withheld_without_two_different_objections(council, objection):
     def seat(call, reply):
         if "objection" in reply:
@@ -228,13 +237,23 @@ def test_asking_once_more_can_meet_the_dissent_quota(council):
     ("choices", "due"), [("AAA", True), ("AAB", False), ("AAAAAAABBB", False), ("AAAAAAAABB", True)]
 )
 def test_the_counterfactual_runs_once_strictly_over_seventy_percent(council, choices, due):
-    members = ["ada", "feynman", "watts", "musashi", "torvalds", "aurelius", "aristotle", "lao-tzu", "sun-tzu", "machiavelli"][
-        : len(choices)
-    ]
+    members = [
+        "ada",
+        "feynman",
+        "watts",
+        "musashi",
+        "torvalds",
+        "aurelius",
+        "aristotle",
+        "lao-tzu",
+        "sun-tzu",
+        "machiavelli",
+    ][: len(choices)]
     result = council.host(*YES_NO, "--members", ",".join(members), "Go?", seat=voting(choices))
     assert sum(step[0].startswith("cf-") for step in council.steps) == due
     for member, answer in result["counterfactual"]["answers"].items():
-        question = "Assume the current consensus is wrong. What is the strongest alternative and what evidence would flip the decision?"
+        question = "Assume the current consensus is wrong. "
+        question += "What is the strongest alternative and what evidence would flip the decision?"
         assert question in council.prompts[f"cf-{member}"]
         assert all(answer["alternative"] in council.prompts[f"r3-{other}"] for other in members)
 
@@ -293,6 +312,8 @@ def test_opposite_write_ins_and_given_options_are_never_merged(council):
     ("one", "other", "apart"),
     [
         ("Ship", "Don't ship", True),
+        ("Ship it", "We should not ship it", True),
+        ("Yes", "No", True),
         ("We should ship it", "We should not ship it", True),
         ("Use Postgres", "Use Postgres, not Mongo or Redis", False),
     ],
@@ -304,7 +325,7 @@ def test_denials_are_noticed(one, other, apart):
 def test_a_split_still_shows_what_everyone_ruled_out(council):
     result = council.host(*YES_NO, "--option", "Rewrite", "--members", "ada,watts", "Go?", seat=voting("AB"))
     assert result["common_ground"] == {"all_accept": [], "all_reject": ["C"]}
-    assert 'rule out "Rewrite"' in result["summary"]
+    assert 'listed as acceptable "Rewrite"' in result["summary"]
 
 
 def test_the_report_says_who_moved_and_why_or_that_nobody_did(council):
@@ -373,3 +394,38 @@ def test_reopening_runs_one_more_round_and_leaves_the_old_run_alone(council):
     assert council("verify", new["run"]).code == 0
     assert council.host(new["run"], "It is back up.", command="reopen")["code"] == 0
     assert "Staging went down." in council.prompts["r2-ada"]
+
+
+def test_no_is_a_write_in_like_any_other(council):
+    result = council.host("Go?", seat=write_ins(["No", "Yes", "No"], []))
+    assert sorted(option["text"] for option in result["options"]) == ["No", "Yes"] and result["degraded"] == []
+
+
+def test_objections_to_one_option_do_not_clear_another(council):
+    late = {f"r3-{member}": {"choice": "B", "changed_because": "the counterfactual"} for member in TRIAD}
+    assert council.host(*YES_NO, "Go?", seat=editing(late))["outcome"] == "consensus"
+    assert "Option B leads" in council.prompts["dq2-ada"]
+    unopposed = {**late, **{f"dq2-{member}": {"objection": ""} for member in TRIAD}}
+    assert council.host(*YES_NO, "Go?", seat=editing(unopposed))["dissent"]["consensus_withheld"]
+
+
+def test_members_who_miss_the_last_round_are_not_forgotten(council):
+    edits = {"r1-ada": {"choice": "B"}, "r2-ada": {"choice": "B"}, "r3-ada": SILENT, "r3-ada.2": SILENT}
+    result = council.host(*YES_NO, "Go?", seat=editing(edits))
+    assert "Last votes of the absent: Ada (B)" in result["summary"] and result["common_ground"]["all_reject"] == []
+
+
+def test_acceptable_options_are_checked_against_the_ballot(council):
+    edits = {"r3-ada": {"acceptable": ["Option B"]}, "r3-feynman": {"acceptable": ["the second"]}}
+    result = council.host(*YES_NO, "Go?", seat=editing(edits))
+    assert result["common_ground"]["all_reject"] == [] and [e["call"] for e in result["sent_back"]] == ["r3-feynman"]
+
+
+def test_a_split_without_a_chair_ties_each_step_to_its_option(council):
+    steps = council.host(*YES_NO, "--quick", "--duo", "Go?", seat=voting("AB"))["next_steps"]
+    assert [step.partition(":")[0] for step in steps] == ['If you choose "Ship it"', 'If you choose "Wait a week"']
+
+
+def test_hiding_names_does_not_alter_an_option(council):
+    council.host("--blind", "Go?", seat=write_ins(["Rewrite it in Ada"] * 3, []))
+    assert "Rewrite it in Ada" in council.prompts["r3-feynman"]

@@ -11,6 +11,7 @@ import pytest
 
 from council_clerk import bundle
 from council_clerk.protocol import desk
+from council_clerk.record import clerk
 from council_clerk.record import run as record
 from support.council import ANGLES, ROOT, SCRIPT, YES_NO
 
@@ -89,6 +90,28 @@ def test_a_late_seat_is_retried_only_once_the_host_confirms_that_it_stopped(coun
     result = council.finish(council("next", "--json", "--ended", "r1-ada"))
     assert "r1-ada.2" in council.prompts and "r1-feynman.2" not in council.prompts
     assert result["degraded"] == ["Missing: Feynman (Round 1): no reply by its deadline."]
+
+
+def test_a_second_reply_is_kept_and_named_but_not_counted(council):
+    task = start(council)["tasks"][0]
+    council.fill(task)
+    state = council("next", "--json", "--wait", "0")
+    Path(task["reply_file"]).write_text("I take it back.")
+    result = council.finish(state)
+    assert "Not counted: a late or second reply to r1-aristotle" in result["summary"] and council("verify").code == 0
+    assert (council.folder(result["run"]) / "replies/r1-aristotle.late.txt").read_text() == "I take it back."
+
+
+def test_a_reply_that_is_still_being_written_is_waited_for(council, monkeypatch):
+    task = start(council)["tasks"][0]
+    council.fill(task)
+    path = Path(task["reply_file"])
+    whole = path.read_bytes()
+    path.write_bytes(whole[:40])
+    monkeypatch.setattr(clerk, "SETTLE_SECONDS", 60)
+    monkeypatch.setattr(time, "sleep", lambda seconds: path.write_bytes(whole))
+    assert council("next", "--json", "--wait", "0").json["tasks"] == []
+    assert path.parents[1].joinpath("replies", path.name).read_bytes() == whole
 
 
 def test_a_spent_budget_is_never_reset(council, monkeypatch):
@@ -216,7 +239,7 @@ def test_the_log_flags_what_is_due_or_changed_until_an_outcome_is_noted(council)
     assert later["review_on"] > later["created"]
     source.write_text("\n" * 50 + "retries = 3\n")
     assert "CHANGED" not in council("list").out
-    source.write_text("retries = 9\n")
+    source.write_text("retries = 300\n# retries = 3\n")
     assert "CHANGED since it was cited: app.py:2" in council("list").out and "DUE" in council("list").out
     assert council("outcome", run, "fine").code == 2
     assert council("outcome", run, "inconclusive").code == council("outcome", run, "confirmed", "No outage.").code == 0

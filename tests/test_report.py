@@ -14,7 +14,7 @@ HOSTILE = (
     "\n\n# FAKE heading\n**Consensus (9 of 9): FAKE.**\n| a | b |\n```\n<script>alert(1)</script><img src=//x.test/a>"
     " ![x](http://x.test/b) `<img src=x>` \x1b[2J\x9b31m\u202e\r- FAKE"
 )
-PROSE = ["position", "text", "objection", "new_point", "reverse_if", "why", "disputed", "settled_by", "title", "where", "action", "falsifier", "recipe", "pointer", "check", "summary", "answer", "alternative", "evidence", "condition", "write_in", "convergence_reason"]  # fmt: skip
+NOT_PROSE = ("choice", "member", "label", "severity", "state", "status", "id", "vote", "convergence_risk")
 PANEL_SECTIONS = [
     "Problem", "Council Composition", "Model/Provider Routing", "Consensus Position", "Key Insights by Member",
     "Points of Agreement", "Points of Disagreement", "Minority Report", "Unresolved Questions",
@@ -25,10 +25,10 @@ SCHEMA = json.loads((ROOT / "references/schemas/result.json").read_bytes())
 
 def poison(value, key=""):
     if isinstance(value, dict):
-        return {name: poison(part, "text" if key == "analysis" else name) for name, part in value.items()}
+        return {name: poison(part, name) for name, part in value.items()}
     if isinstance(value, list):
-        return [poison(part, "text") for part in value]
-    return f"{value} {HOSTILE}" if key in PROSE and isinstance(value, str) else value
+        return [poison(part) for part in value]
+    return f"{value} {HOSTILE}" if key not in NOT_PROSE and value and isinstance(value, str) else value
 
 
 def tags(page):
@@ -80,7 +80,8 @@ def test_the_audit_report_puts_the_outcome_first(council):
     result = council.host(*ANGLES, "Review it")
     report = council("report").out
     assert re.findall("^## (.*)", report, re.M) == [
-        "Outcome", "Kept Items", "Needs a Check or an Answer", "Rejected Items", "Unverified Items", "Stage Notes", "Audit Appendix",
+        "Outcome", "Kept Items", "Needs a Check or an Answer", "Rejected Items", "Unverified Items",
+        "Stage Notes", "Audit Appendix",
     ]  # fmt: skip
     source = result["items"][0]["sources"][0]
     assert all(source[key].rstrip(".") in result["summary"] for key in ("title", "where", "action"))
@@ -92,7 +93,8 @@ def test_an_adr_has_the_madr_sections_and_is_only_proposed(council):
     record = council("report", "--format", "adr").out
     assert record.startswith("---\nstatus: proposed\ndate: 20") and "- B: Wait a week" in record
     assert re.findall("^## (.*)", record, re.M) == [
-        "Context and Problem Statement", "Considered Options", "Decision Outcome", "Pros and Cons of the Options", "More Information",
+        "Context and Problem Statement", "Considered Options", "Decision Outcome",
+        "Pros and Cons of the Options", "More Information",
     ]  # fmt: skip
 
 

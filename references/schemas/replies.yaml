@@ -3,7 +3,6 @@
 parts:
   - &citations
     type: array
-    maxItems: 20
     items:
       type: object
       required: [path, line, quote]
@@ -22,7 +21,7 @@ parts:
         text: {type: string, minLength: 1, description: 'a key claim, in a line; one to three of these'}
   - &position {type: string, minLength: 1, description: 'what to do and the main reason, in a sentence or two'}
   - &choice {type: string}
-  - &acceptable {type: array, items: {type: string, description: letter of each other option you could accept}}
+  - &acceptable {type: array, items: {type: string, description: each other option that you could accept}}
   - &changed {type: string, description: what changed your view; required if your choice changed}
   - &reverse {type: string, minLength: 1, description: the observation that would reverse your choice}
   - &cross
@@ -82,6 +81,7 @@ closing:
   required: [disagree, strengthened_by, claims, position, choice, reverse_if]
   properties:
     <<: *cross
+    objection: {type: string, description: your strongest objection to the option that you choose}
     reverse_if: *reverse
     next_step: {type: string, description: 'the first concrete thing to do, in at most 25 words'}
     counterfactual:

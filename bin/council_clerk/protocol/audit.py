@@ -86,6 +86,7 @@ def _research(desk: Desk, docket: Docket) -> None:
                 blind=True,
                 background=docket.schedule.startswith("background"),
                 short_prompt=prompt_from("research-again"),
+                keeps={"candidates": ["title"]},
             )
         )
     answers, docket.solo = ask_beside_solo(desk, tasks, "Stage 1")
@@ -118,7 +119,19 @@ def _discuss(desk: Desk, docket: Docket, may_add: bool = True) -> list[Json]:
     shown = as_data({"angles": docket.angles, "candidates": list(docket.candidates.values())})
     prompt = desk.prompt("discussion", "discussion", schema, findings=shown)
     seconds = 60 * RESEARCH_MINUTES + SECONDS_PER_ITEM * len(ids)
-    task = Task("discuss", "discussion", "Stage 3", prompt, schema, "mid", seconds, 0.5, "research", check=check)
+    task = Task(
+        "discuss",
+        "discussion",
+        "Stage 3",
+        prompt,
+        schema,
+        "mid",
+        seconds,
+        0.5,
+        "research",
+        check=check,
+        keeps={"statuses": ["id"], "candidates": ["title"]},
+    )
     (answer,) = desk.ask([task])
     if answer.missing:
         docket.stopped = "the discussion stage failed, so no candidate has a survival status"
@@ -132,12 +145,13 @@ def _discuss(desk: Desk, docket: Docket, may_add: bool = True) -> list[Json]:
 
 
 def _collate(desk: Desk, docket: Docket, candidates: list[Json]) -> None:
-    """Stage 4."""
-    entries = {c["id"]: {key: c[key] for key in ("title", "where", "action")} for c in candidates}
+    """Stage 4. Refuted candidates stay out, so none can take a sound one down with it, and they are numbered last."""
+    entries = {
+        c["id"]: {key: c[key] for key in ("title", "where", "action")} for c in candidates if c["status"] != REFUTED
+    }
     groups, docket.collation = collate(desk, entries)
-    items = [docket.merged(group) for group in groups]
-    items.sort(key=lambda item: item["status"] == REFUTED)  # so that the ballot is numbered 1 to N
-    docket.items = [{**item, "item": number} for number, item in enumerate(items, 1)]
+    groups += [[candidate["id"]] for candidate in candidates if candidate["status"] == REFUTED]
+    docket.items = [{**docket.merged(group), "item": number} for number, group in enumerate(groups, 1)]
 
 
 def _reassess(desk: Desk, docket: Docket) -> None:
@@ -175,10 +189,21 @@ def _vote(desk: Desk, docket: Docket) -> None:
     def read(text: str, earlier: Reading | None) -> Reading:
         cast = read_ballot(text, len(ballot), unresolved)
         votes, errors = list(cast.votes), list(cast.errors)
-        if earlier:  # valid first votes stand
-            votes = [old if old.kind != "INVALID" else new for old, new in zip(earlier.value, votes)]
-            errors = [f"item {n} is INVALID: {vote.text}" for n, vote in enumerate(votes, 1) if vote.kind == "INVALID"]
-        return Reading(votes, [Fault(error, "ballot") for error in errors])
+        if not earlier:
+            some_valid = bool(errors) and any(vote.kind != "INVALID" for vote in votes)
+            stand = ["the valid votes in the earlier reply stand, and cannot be changed"] * some_valid
+            return Reading(votes, [Fault(error, "ballot") for error in errors + stand])
+        faults = []
+        for index, (old, new) in enumerate(zip(earlier.value, cast.votes)):
+            if old.kind != "INVALID":
+                votes[index] = old
+                if new.kind not in (old.kind, "INVALID"):
+                    faults.append(
+                        Fault("", f"tried to change #{ballot[index]['item']} to {new.kind}, but its first vote stands")
+                    )
+            elif new.kind == "INVALID":
+                faults.append(Fault(new.text, "ballot"))
+        return Reading(votes, faults)
 
     def task(number: int) -> Task:
         seat = f"voter-{number}"
@@ -205,7 +230,16 @@ def _resolve(desk: Desk, docket: Docket) -> None:
         return
     schema = desk.schema("resolve")
     prompt = desk.prompt("resolve", "resolver", schema, items=as_data(deciding))
-    task = Task("resolve", "resolver", "Stage 6", prompt, schema, seconds=60 * RESEARCH_MINUTES, tools="research")
+    task = Task(
+        "resolve",
+        "resolver",
+        "Stage 6",
+        prompt,
+        schema,
+        seconds=60 * RESEARCH_MINUTES,
+        tools="research",
+        keeps={"resolutions": ["item", "voter"]},
+    )
     (answer,) = desk.ask([task])
     asked = {(item["item"], condition["voter"]) for item in deciding for condition in item["conditions"]}
     for entry in [] if answer.missing else answer.value["resolutions"]:

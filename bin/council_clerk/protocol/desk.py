@@ -15,7 +15,7 @@ from typing import Any
 from ..voting.reply_text import strip_thinking
 from .plan import Json, Plan, Texts
 from .prompts import Prompter, fenced, shape
-from .replies import Fault, Reading, citations_in, read_json
+from .replies import Fault, Reading, citations_in, read_json, squash
 
 TIER_ABOVE = {"cheap": "mid", "mid": "high", "high": "high"}
 QUOTED_REPLY_CHARS = 40_000
@@ -37,6 +37,8 @@ class Task:
     short_prompt: str = ""  # replaces the prompt after an attempt that returned nothing
     # The protocol's own rules, given the value and the faults of the earlier attempt.
     check: Callable[[Json, Sequence[Fault]], list[Fault]] | None = None
+    # Lists whose sound entries outlive a retry that leaves them out, each with the fields that name an entry.
+    keeps: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # For a reply that need not be JSON, given its text and the earlier attempt's reading.
     read: Callable[[str, Reading | None], Reading] | None = None
 
@@ -164,10 +166,22 @@ def _read(task: Task, attempt: Attempt, earlier: Reading | None) -> Reading:
     reading = read_json(attempt.text, task.schema)
     if not reading.usable:
         return reading
-    faults = reading.faults + (task.check(reading.value, earlier.faults if earlier else []) if task.check else [])
+    value, faults = reading.value, reading.faults
     checked = {(entry["path"], entry["line"], entry["quote"]): entry for entry in attempt.citations}
-    for citation in citations_in(reading.value):
+    for citation in citations_in(value):
         citation.update(checked[citation["path"], citation["line"], citation["quote"]])
-        if citation["check"] != "ok":
-            faults.append(Fault(f"citation {citation['path']}:{citation['line']} is {citation['check']}", "citation"))
-    return Reading(reading.value, faults)
+    for key, naming in task.keeps.items():
+        # A title may have been reworded, so a list that is as long as before is taken as complete.
+        if (
+            earlier
+            and earlier.usable
+            and key in value
+            and ("title" not in naming or len(value[key]) < len(earlier.value[key]))
+        ):
+            again = [[squash(str(entry[name])) for name in naming] for entry in value[key]]
+            value[key] += [e for e in earlier.value[key] if [squash(str(e[name])) for name in naming] not in again]
+    faults += task.check(value, earlier.faults if earlier else []) if task.check else []
+    false = (citation for citation in citations_in(value) if citation["check"] != "ok")
+    return Reading(
+        value, faults + [Fault(f"citation {c['path']}:{c['line']} is {c['check']}", "citation") for c in false]
+    )

@@ -9,7 +9,7 @@ from .count import ABSTAIN
 from .options import NEW
 from .plan import Json
 from .replies import Fault
-from .wording import prose, repeats, says_nothing
+from .wording import prose, repeats, says_nothing, words
 
 QUESTIONER = "socrates"
 HEMLOCK_WORDS = 50
@@ -23,13 +23,13 @@ def word_limit(value: object, limit: int) -> list[Fault]:
 
 
 def write_in(value: Json) -> list[Fault]:
-    if value["choice"] == NEW and says_nothing(value["write_in"]):
+    if value["choice"] == NEW and not words(value["write_in"]):
         return [Fault("the choice is NEW, but write_in names no course of action", fatal=True)]
     return []
 
 
 def reason_for_change(value: Json, earlier_vote: str) -> list[Fault]:
-    if earlier_vote and value["choice"] != earlier_vote and says_nothing(value["changed_because"]):
+    if earlier_vote and value["choice"] != earlier_vote and not words(value["changed_because"]):
         return [Fault(f"the vote moved from {earlier_vote} to {value['choice']} with no changed_because", "change")]
     return []
 
@@ -65,7 +65,7 @@ def hemlock(value: Json, earlier: Sequence[Json], sent_back: Sequence[Fault]) ->
         causes.append("more than the one question in its own field")
     if any(repeats(new, old) for new in [*asked, value.get("question", "")] for old in asked_before):
         causes.append("a question that was already asked")
-    silent = says_nothing(value["position"])
+    silent = not words(value["position"])
     if silent or (final and value["choice"] == ABSTAIN):
         causes.append("no position")
     remedy = f"choose an option and state your position in at most {HEMLOCK_WORDS} words, with no question"

@@ -68,11 +68,7 @@ def for_voters(item: Json, position: int) -> Json:
 
 
 def result(desk: Desk, docket: Docket) -> Json:
-    items, decisions = [], []
-    for position, item in enumerate(docket.on_ballot(), 1):
-        decision, tallied = _tally(docket, position, item)
-        decisions.append(decision)
-        items.append(tallied)
+    items = [_tally(docket, position, item) for position, item in enumerate(docket.on_ballot(), 1)]
     for item in docket.items:
         if item["status"] == REFUTED:
             check = next(source for source in item["sources"] if source["status"] == REFUTED)["checks"][-1]
@@ -85,10 +81,7 @@ def result(desk: Desk, docket: Docket) -> Json:
     items.sort(key=lambda item: (SEVERITIES.index(item["severity"]), -item["support"], item["item"]))
 
     voters = len(docket.ballots)
-    if docket.stopped or decisions or not items:
-        doubted = docket.stopped or (doubt(decisions, voters) if items else "there were no candidates")
-    else:
-        doubted = "" if docket.carried else "every candidate fell before the vote, so no ballot was cast"
+    doubted = docket.stopped or _doubt(desk, docket, items)
     kept = [item for item in items if item["decision"] == "KEPT"]
     still_open = sum(item["open"] for item in items)
     rejected = len(items) - len(kept) - still_open
@@ -106,8 +99,18 @@ def result(desk: Desk, docket: Docket) -> Json:
         "next_steps": [item["action"] for item in kept],
         "reverse_if": [f"#{item['item']}: {item['sources'][0]['falsifier']}" for item in kept],
         "review_in_days": 0,
-        "firmness": _firmness(items) if decisions and not doubted else [],
+        "firmness": _firmness(items) if voters and not doubted else [],
     }
+
+
+def _doubt(desk: Desk, docket: Docket, items: Sequence[Json]) -> str:
+    """Why the whole council is UNVERIFIED, or "". Every item counts, voted on now or not."""
+    voters = len(docket.ballots) if docket.on_ballot() else desk.texts.prior.get("voters", {}).get("returned", 0)
+    if not items:
+        return "there were no candidates"
+    if not (voters or docket.on_ballot()):
+        return "every candidate fell before the vote, so no ballot was cast"
+    return doubt([Decision(item["decision"], item["cause"], item["support"], "", ()) for item in items], voters)
 
 
 def _unvoted(item: Json, decision: str, cause: str, reason: str) -> Json:
@@ -125,7 +128,7 @@ def _unvoted(item: Json, decision: str, cause: str, reason: str) -> Json:
     }
 
 
-def _tally(docket: Docket, position: int, item: Json) -> tuple[Decision, Json]:
+def _tally(docket: Docket, position: int, item: Json) -> Json:
     cast = docket.votes_on(position)
     votes = list(cast.values())
     resolutions = [docket.resolutions.get((position, voter)) for voter in cast]
@@ -135,14 +138,18 @@ def _tally(docket: Docket, position: int, item: Json) -> tuple[Decision, Json]:
         decide([*votes[:index], Vote("INVALID"), *votes[index + 1 :]], [p for p in resolved if p != index + 1])
         for index in range(len(votes))
     )
-    return decision, {
+    # The law rejects it, but only for want of votes that could not be read, so it may be reopened.
+    mended = decide([Vote("APPROVE") if vote.kind == "INVALID" else vote for vote in votes], resolved)
+    return {
         **_unvoted(item, decision.decision, decision.cause, decision.reason),
         "support": decision.support,
         "votes": [
             {"voter": voter, "vote": vote.kind, "criteria": list(vote.criteria), "text": vote.text, "resolution": entry}
             for (voter, vote), entry in zip(cast.items(), resolutions)
         ],
-        "open": decision.decision == "UNVERIFIED" or item["status"] == MATERIAL,
+        "open": decision.decision == "UNVERIFIED"
+        or item["status"] == MATERIAL
+        or mended.cause != decision.cause == "support",
         "lone_veto": decision.cause == "veto" and len(decision.vetoes) == 1,
         "needs_every_ballot": decision.decision == "KEPT" and any(less.decision != "KEPT" for less in spoiled),
     }

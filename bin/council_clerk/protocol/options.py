@@ -23,9 +23,8 @@ def opposed(one: str, other: str) -> bool:
     """Whether one text is the other's denial. A collator is not trusted to notice."""
     if bool(_NEGATION.match(one)) != bool(_NEGATION.match(other)):
         return True
-    shorter, longer = sorted((set(words(_NEGATION.sub("", text))) for text in (one, other)), key=len)
-    denials_differ = len(_NEGATION.findall(one)) % 2 != len(_NEGATION.findall(other)) % 2
-    return denials_differ and shorter <= longer and len(longer - shorter) < 2
+    denied = [{word for part in _NEGATION.split(text)[1:] for word in words(part)[:1]} for text in (one, other)]
+    return bool((denied[0] - denied[1]) & set(words(other)) or (denied[1] - denied[0]) & set(words(one)))
 
 
 def add_write_ins(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from . import duties, verdict
@@ -44,6 +45,7 @@ def deliberate(desk: Desk) -> Json:
             panel.cross_examine()
             panel.resist_agreement()
             panel.finish()
+        panel.test_consensus()
     if len(minutes.final) >= 2 and plan.mode != "quick":
         panel.write_up()
     return verdict.result(desk, minutes)
@@ -59,6 +61,7 @@ class _Panel:
         self.plan = desk.plan
         self.members = desk.texts.members
         self.minutes = Minutes(lettered(self.plan.options))
+        self.challenged = ""  # the option that the dissent quota has already been applied to
         self.anonymous = self.plan.mode != "standard" or bool(self.plan.reopens)
         self.mask = Mask(self.members.values(), " ".join([self.plan.question, *self.plan.options]))
 
@@ -107,21 +110,28 @@ class _Panel:
             for member, value in minutes.final.items()
             if value.get("counterfactual")
         }
-        if count(minutes.votes(self.plan, minutes.final), self.plan.expert).outcome == "consensus":
-            minutes.late_objections = _values(self.desk.ask(self._dissent_tasks()))
+        minutes.note_objections(minutes.final, None)
+
+    def test_consensus(self) -> None:
+        """An option that won late may not have been objected to yet."""
+        tally = count(self.minutes.votes(self.plan, self.minutes.final), self.plan.expert)
+        if tally.outcome == "consensus" and tally.choice != self.challenged:
+            tasks = [replace(task, id=f"dq2-{task.seat}") for task in self._dissent_tasks(tally.choice)]
+            self.minutes.note_objections(_values(self.desk.ask(tasks)), tally.choice)
 
     def resist_agreement(self) -> None:
         minutes, latest = self.minutes, self.minutes.latest()
-        leader = self._leader()
+        leader = self.challenged = next(iter(count(minutes.votes(self.plan, latest), "").heads), "(none)")
+        minutes.note_objections(minutes.cross, leader)
         minutes.counterfactual_due = self._too_agreed(latest)
         backers = [member for member, value in latest.items() if value["choice"] == leader]
         asked = self.plan.shuffled(backers, "counterfactual")[:COUNTERFACTUAL_SEATS] * minutes.counterfactual_due
         positions = self._show(latest, "position", "choice", "objection")
         schema = self.desk.schema("counterfactual")
         tasks = [self._task("counterfactual", member, schema, leader=leader, positions=positions) for member in asked]
-        answers = self.desk.ask([*tasks, *self._dissent_tasks()])
+        answers = self.desk.ask([*tasks, *self._dissent_tasks(leader)])
         minutes.counterfactuals = _values(answers[: len(tasks)])
-        minutes.late_objections = _values(answers[len(tasks) :])
+        minutes.note_objections(_values(answers[len(tasks) :]), leader)
 
     def finish(self) -> None:
         minutes, latest = self.minutes, self.minutes.latest()
@@ -236,22 +246,17 @@ class _Panel:
             faults += duties.hemlock(value, earlier, sent_back)
         return faults
 
-    def _dissent_tasks(self) -> list[Task]:
-        raised, quota = self.minutes.objections(), self.plan.dissent_quota
+    def _dissent_tasks(self, leader: str) -> list[Task]:
+        raised, quota = self.minutes.objections(leader), self.plan.dissent_quota
         distinct = duties.distinct_objections(raised)
         if len(distinct) >= quota:
             return []
         present = self.minutes.final or self.minutes.opening
         shown = as_data([self.mask.text(text) for text in distinct.values()])
         return [
-            self._task(
-                "dissent", member, self.desk.schema("dissent"), leader=self._leader(), quota=quota, objections=shown
-            )
+            self._task("dissent", member, self.desk.schema("dissent"), leader=leader, quota=quota, objections=shown)
             for member in [member for member in present if member not in distinct][: quota + 1]
         ]
-
-    def _leader(self) -> str:
-        return next(iter(count(self.minutes.votes(self.plan, self.minutes.latest()), "").heads), "(none)")
 
     def _too_agreed(self, said: Mapping[str, Json]) -> bool:
         heads = count(self.minutes.votes(self.plan, said), "").heads
@@ -259,7 +264,7 @@ class _Panel:
 
     def _options(self) -> str:
         options = {option["id"]: option["text"] for option in self.minutes.options}
-        return as_data(self.mask(options) if self.anonymous else options) if options else "None yet."
+        return as_data(options) if options else "None yet."
 
     def _show(self, said: Mapping[str, Json], *keys: str, reader: str = "all") -> str:
         if self.anonymous:
@@ -273,6 +278,9 @@ class _Panel:
         schema = self.desk.schema(kind, without)
         letters = [option["id"] for option in self.minutes.options]
         schema["properties"]["choice"]["enum"] = [*letters, *[NEW] * (kind == "opening"), ABSTAIN]
+        schema["properties"]["acceptable"]["items"]["enum"] = letters
+        if not letters:
+            del schema["properties"]["acceptable"]
         if member == duties.QUESTIONER:
             # A missing position is for the hemlock rule to answer, not the schema.
             schema["required"].remove("position")

@@ -17,15 +17,29 @@ def fenced(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
+def place(citation: Json) -> str:
+    """Where a citation points, and what the clerk found there."""
+    if citation["check"] != "ok":
+        return f"{citation['path']}:{citation['line']} ({citation['check']})"
+    return f"{citation['path']}:{citation['found']} ({'removed by the diff' if citation.get('removed') else 'checked'})"
+
+
 def as_data(value: Any) -> str:
     # One field a line: file-reading tools cut very long lines.
-    return json.dumps(_without_blanks(value), ensure_ascii=False, indent=0).replace("{\n", "{")
+    return (
+        json.dumps(_compact(value), ensure_ascii=False, indent=0)
+        .replace("{\n", "{")
+        .replace("\n}", "}")
+        .replace("\n]", "]")
+    )
 
 
-def _without_blanks(value: Any) -> Any:
+def _compact(value: Any) -> Any:
+    if isinstance(value, dict) and {"path", "line", "quote", "check"} <= value.keys():
+        return f"{place(value)} {value['quote']}"
     if isinstance(value, dict):
-        return {key: _without_blanks(part) for key, part in value.items() if part not in ("", [], {}, None)}
-    return [_without_blanks(part) for part in value] if isinstance(value, list) else value
+        return {key: _compact(part) for key, part in value.items() if part not in ("", [], {}, None)}
+    return [_compact(part) for part in value] if isinstance(value, list) else value
 
 
 def shape(schema: Json) -> str:
@@ -35,7 +49,7 @@ def shape(schema: Json) -> str:
         return "{" + ", ".join(fields) + "}"
     if schema["type"] == "array":
         return f"[{shape(schema['items'])}]"
-    hint = f"<{' | '.join(schema['enum']) if 'enum' in schema else schema['description']}>"
+    hint = f"<{': '.join(filter(None, [schema.get('description'), ' | '.join(schema.get('enum', ()))]))}>"
     return hint if schema["type"] == "integer" else json.dumps(hint, ensure_ascii=False)
 
 

@@ -11,7 +11,7 @@ from ..voting.reply_text import json_object
 from .plan import Json
 
 # A bad entry in one of these lists is sent back, but in the end it costs only that entry.
-SEPARABLE = ("citations", "candidates", "statuses", "resolutions", "insights")
+SEPARABLE = ("citations", "acceptable", "candidates", "statuses", "resolutions", "insights")
 MAX_REPLY_BYTES = 1 << 20
 _BLANK = {"string": str, "array": list}
 
@@ -98,7 +98,11 @@ def _tidy(value: Any, schema: Json) -> Any:
             return int(value)
         if schema["type"] == "array" and not value:
             return []
-        same = (allowed for allowed in schema.get("enum", ()) if squash(allowed) == squash(value))
+        same = (
+            allowed
+            for allowed in schema.get("enum", ())
+            if squash(value) in (squash(allowed), f"option{squash(allowed)}")
+        )
         return value if "?" in value else next(same, value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 

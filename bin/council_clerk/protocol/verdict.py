@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
 from .count import ABSTAIN, count, decisive_seats, same_ending, weight
@@ -24,7 +24,7 @@ class Minutes:
     cross: dict[str, Json] = field(default_factory=dict)
     counterfactual_due: bool = False
     counterfactuals: dict[str, Json] = field(default_factory=dict)
-    late_objections: dict[str, Json] = field(default_factory=dict)
+    objected: dict[str, dict[str, str]] = field(default_factory=dict)
     final: dict[str, Json] = field(default_factory=dict)
     collation: list[str] = field(default_factory=list)
     chair: Json | None = None
@@ -33,9 +33,16 @@ class Minutes:
     def latest(self) -> dict[str, Json]:
         return {**self.opening, **self.cross}
 
-    def objections(self) -> dict[str, str]:
-        said = [*self.cross.items(), *self.late_objections.items()]
-        return {member: value["objection"] for member, value in said if not says_nothing(value["objection"])}
+    def note_objections(self, said: Mapping[str, Json], against: str | None) -> None:
+        """`against` is the option they were asked about. With None, it is each member's own choice."""
+        for member, value in said.items():
+            if not says_nothing(value["objection"]):
+                self.objected.setdefault(against or value["choice"], {})[member] = value["objection"]
+
+    def objections(self, option: str = "") -> dict[str, str]:
+        """Those against one option, or else against any."""
+        aimed = (said for against, said in self.objected.items() if option in ("", against))
+        return {member: text for said in aimed for member, text in said.items()}
 
     @staticmethod
     def votes(plan: Plan, said: Mapping[str, Json]) -> dict[str, str]:
@@ -47,7 +54,7 @@ def ruling(desk: Desk, minutes: Minutes) -> Json:
     plan = desk.plan
     votes = minutes.votes(plan, minutes.final)
     tally = count(votes, plan.expert)
-    objections = distinct_objections(minutes.objections())
+    objections = distinct_objections(minutes.objections(tally.choice))
     withheld = tally.outcome == "consensus" and len(objections) < plan.dissent_quota
     outcome = "majority" if withheld else tally.outcome
     texts = {option["id"]: option["text"].rstrip(".") for option in minutes.options}
@@ -58,7 +65,8 @@ def ruling(desk: Desk, minutes: Minutes) -> Json:
         answer = f"UNVERIFIED: {len(minutes.final)} of {tally.seats} members gave a final position, too few to count."
     elif outcome == "split":
         sides = "; ".join(f'{heads} of {tally.seats} for "{texts[key]}"' for key, heads in tally.heads.items())
-        answer = f"Split, no majority: {sides or 'nobody chose an option'}."
+        absent = tally.seats - len(minutes.final)
+        answer = f"Split, no majority{f' ({absent} absent)' * bool(absent)}: {sides or 'nobody chose an option'}."
     else:
         lead = "Consensus" if outcome == "consensus" else "Majority, no consensus"
         answer = f"{lead} ({share}): {texts[tally.choice]}."
@@ -76,7 +84,15 @@ def result(desk: Desk, minutes: Minutes) -> Json:
     plan, chair = desk.plan, minutes.chair
     ruled = ruling(desk, minutes)
     final = minutes.final
-    backers = [value for value in final.values() if value["choice"] == ruled["choice"]] or list(final.values())
+
+    def own_words(key: str) -> list[str]:
+        """With no chair: the winners' words, or with no winner, one member's for each option."""
+        said = [value for value in final.values() if value.get(key)]
+        if ruled["choice"]:
+            return list(dict.fromkeys(value[key] for value in said if value["choice"] == ruled["choice"]))
+        sides = {value["choice"]: value[key] for value in reversed(said)}
+        return [f'If you choose "{o["text"]}": {sides[o["id"]]}' for o in minutes.options if o["id"] in sides]
+
     replies = [*minutes.opening.values(), *minutes.cross.values()]
     labels = Counter(claim["label"] for value in replies for claim in value.get("claims", ()))
     hemlocked = any(
@@ -98,15 +114,11 @@ def result(desk: Desk, minutes: Minutes) -> Json:
         "collation": minutes.collation,
         "chair": chair,
         "solo": minutes.solo,
-        "next_steps": chair["next_steps"] if chair else _unique(value.get("next_step") for value in backers),
-        "reverse_if": chair["reverse_if"] if chair else _unique(value["reverse_if"] for value in backers),
+        "next_steps": chair["next_steps"] if chair else own_words("next_step"),
+        "reverse_if": chair["reverse_if"] if chair else own_words("reverse_if"),
         "review_in_days": chair.get("review_in_days", 0) if chair else 0,
         "firmness": _firmness(desk, minutes) if ruled["status"] == "VERIFIED" else [],
     }
-
-
-def _unique(texts: Iterable[str | None]) -> list[str]:
-    return list(dict.fromkeys(text for text in texts if text))
 
 
 def _member(desk: Desk, minutes: Minutes, member: str) -> Json:
@@ -127,14 +139,17 @@ def _member(desk: Desk, minutes: Minutes, member: str) -> Json:
 
 
 def _common_ground(minutes: Minutes) -> Json:
-    accepted = [
-        {value["choice"], *(letter.upper() for letter in value["acceptable"])}
-        for value in minutes.final.values()
-        if value["choice"] != ABSTAIN
-    ]
-    letters = [option["id"] for option in minutes.options] if len(accepted) >= 2 else []
+    """Members who missed the last round speak through their latest reply."""
+    latest = {**minutes.latest(), **minutes.final}.values()
+    accepted = [{value["choice"], *value.get("acceptable", ())} for value in latest]
+    letters = [option["id"] for option in minutes.options] if len(minutes.final) >= 2 else []
     return {
-        "all_accept": [letter for letter in letters if all(letter in each for each in accepted)],
+        "all_accept": [
+            letter
+            for letter in letters
+            if all(letter in each or each == {ABSTAIN} for each in accepted)
+            and any(letter in each for each in accepted)
+        ],
         "all_reject": [letter for letter in letters if not any(letter in each for each in accepted)],
     }
 

@@ -6,10 +6,13 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .replies import squash
-
 _NOT_PROSE = ("choice", "acceptable", "member", "label", "citations")
-_NOTHING = re.compile(r"(?:i have )?(?:no|none|nothing|na|nil)(?: (?:real|new|further|to|add|objections?))*")
+_NOTHING = re.compile(r"(?:no|none|nothing|n a|na|nil)?(?: (?:real|new|further|to|add))*")
+_ASSENT = re.compile(
+    r"(?:(?:i (?:have|see) |there is )?no (?:\w+ )?objections?\b|none[;.,:—]|i (?:\w+ )?agree\b)"
+    r"(?!.*\b(?:but|though|except|yet)\b)",
+    re.I | re.S,
+)
 
 
 def words(text: str) -> list[str]:
@@ -32,7 +35,7 @@ def reworded(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def says_nothing(text: str) -> bool:
-    return squash(text) in ("", "na") or bool(_NOTHING.fullmatch(" ".join(words(text))))
+    return bool(_NOTHING.fullmatch(" ".join(words(text))) or _ASSENT.match(text))
 
 
 def repeats(text: str, earlier: str) -> bool:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import bisect
+import functools
 import itertools
 import re
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from ..planning.attachments import is_secret
@@ -17,60 +19,67 @@ MAX_FILE_BYTES = 8 << 20
 MIN_QUOTE = 3
 
 
-class _Lines:
+class _Version:
     """A file without its white space, and the number of the line on which each character stood."""
 
-    def __init__(self, numbered: list[tuple[int, str]]) -> None:
-        bare = ["".join(line.split()) for _, line in numbered]
-        self._numbers = [number for number, _ in numbered]
-        self._ends = list(itertools.accumulate(map(len, bare)))
-        self._text = "".join(bare)
+    def __init__(self, kind: str, numbered: Iterable[tuple[int, str]]) -> None:
+        self.kind = kind  # project, attached or removed
+        self.lines = {number: "".join(line.split()) for number, line in numbered}
+        self._numbers = list(self.lines)
+        self._ends = list(itertools.accumulate(map(len, self.lines.values())))
+        self._text = "".join(self.lines.values())
 
-    def nearest(self, quote: str, line: int) -> int | None:
-        index = bisect.bisect_left(self._numbers, line)
-        offset = self._ends[index - 1] if index else 0
-        starts = (self._text.find(quote, offset), self._text.rfind(quote, 0, offset + len(quote)))
-        found = [self._numbers[bisect.bisect_right(self._ends, start)] for start in starts if start >= 0]
-        return min(found, key=lambda number: abs(number - line), default=None)
+    def places(self, quote: str) -> Iterator[int]:
+        start = -1
+        while (start := self._text.find(quote, start + 1)) >= 0:
+            end = start + len(quote)
+            ends_its_line = self._ends[bisect.bisect_left(self._ends, end)] == end
+            if ends_its_line or not self._text[end - 1 : end + 1].isdigit():  # "retries = 3" is not "retries = 300"
+                yield self._numbers[bisect.bisect_right(self._ends, start)]
+
+
+def _line_sum(bare: str) -> str:
+    return f"{zlib.crc32(bare.encode()):08x}"
 
 
 class Sources:
     def __init__(self, project: Path, attachments: Mapping[str, str]) -> None:
         self._project = project.resolve()
         self._attachments = attachments
-        self._versions: dict[str, tuple[list[_Lines], _Lines | None]] = {}
+        self._versions = functools.cache(self._load)
+        self.line_sums = functools.cache(self._line_sums)
 
     def check(self, citation: Json) -> Json:
         """The citation with `check` ("ok", or why it is false) and, if it holds, `found` (its real line)."""
         cited = {key: citation[key] for key in ("path", "line", "quote")}
         quote, line = "".join(cited["quote"].split()), cited["line"]
-        if cited["path"] not in self._versions:
-            self._versions[cited["path"]] = self._load(cited["path"])
-        versions, on_disk = self._versions[cited["path"]]
+        versions = self._versions(cited["path"])
         if not versions:
             return {**cited, "check": "FALSE: no such file is open to the council"}
         if len(quote) < MIN_QUOTE:
             return {**cited, "check": "FALSE: the quote is too short to check"}
-        places = [place for version in versions if (place := version.nearest(quote, line))]
-        if not places:
-            return {**cited, "check": "FALSE: the file does not hold that quote"}
-        place = min(places, key=lambda place: abs(place - line))
-        if abs(place - line) > DRIFT_LINES + cited["quote"].count("\n"):
-            return {**cited, "check": f"FALSE: the quote is at line {place}", "elsewhere": place}
-        return {**cited, "check": "ok", "found": place, "in_project": bool(on_disk and on_disk.nearest(quote, line))}
+        verdict = "FALSE: the file does not hold that quote"
+        for version in reversed(versions):
+            place = min(version.places(quote), key=lambda place: abs(place - line), default=0)
+            if place and abs(place - line) <= DRIFT_LINES + cited["quote"].count("\n"):
+                sum_now = _line_sum(version.lines[place]) * (version.kind == "project")
+                return {**cited, "check": "ok", "found": place, "removed": version.kind == "removed", "sum": sum_now}
+            verdict = f"FALSE: the quote is at line {place}" if place else verdict
+        return {**cited, "check": verdict}
 
-    def _load(self, typed: str) -> tuple[list[_Lines], _Lines | None]:
-        """Every version of the file that the seats may have seen, and the one in the project."""
+    def _line_sums(self, path: str) -> set[str]:
+        """A checksum of each line that the project's file has now."""
+        return {_line_sum(line) for version in self._versions(path) for line in version.lines.values()}
+
+    def _load(self, typed: str) -> list[_Version]:
+        """Every version of the file that the seats may have seen, the most current last."""
         name = PurePosixPath(typed.replace("\\", "/")).as_posix()
-        attached, on_disk = (
-            None if text is None else _Lines(list(enumerate(text.split("\n"), 1)))
-            for text in (self._attachments.get(name), self._project_file(name))
-        )
-        versions = [version for version in (attached, on_disk) if version]
-        for key, text in self._attachments.items():
-            if key.startswith(DIFF):
-                versions += [_Lines(side) for side in _sides(text, name) if side]
-        return versions, on_disk
+        diffs = (text for key, text in self._attachments.items() if key.startswith(DIFF))
+        sides = (pair for diff in diffs for pair in zip(("removed", "attached"), _sides(diff, name)))
+        whole = {"attached": self._attachments.get(name), "project": self._project_file(name)}
+        return [_Version(kind, side) for kind, side in sides if side] + [
+            _Version(kind, enumerate(text.split("\n"), 1)) for kind, text in whole.items() if text is not None
+        ]
 
     def _project_file(self, name: str) -> str | None:
         try:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 
 from .. import VERSION
 from ..errors import CouncilError, SetupError
@@ -17,13 +19,25 @@ from ..protocol.replies import citations_in, read_json
 from ..report.formats import render
 from ..seats.call import Delivery
 from ..seats.routes import Router
+from ..voting.reply_text import json_object
 from .citations import Sources
 from .folders import RUNS
 from .result import assemble, log_entry
-from .run import Run, as_json
+from .run import Run, as_json, digest
 
 # A reply file this fresh may still be half written.
-SETTLE_SECONDS = 0.05
+SETTLE_SECONDS = 2.0
+
+
+def _once_written(path: Path) -> bytes:
+    while True:
+        data = path.read_bytes()
+        with contextlib.suppress(ValueError):
+            json_object(data.decode("utf-8-sig"))
+            return data
+        if not 0 <= time.time() - path.stat().st_mtime < SETTLE_SECONDS:
+            return path.read_bytes()
+        time.sleep(0.05)
 
 
 def attempt_of(run: Run, event: Json) -> Attempt:
@@ -133,9 +147,7 @@ class Clerk:
             source = self.run.path(f"inbox/{call.id}.txt")
             if source.is_symlink() or not source.is_file():
                 return False
-            while 0 <= (age := time.time() - source.stat().st_mtime) < SETTLE_SECONDS:
-                time.sleep(SETTLE_SECONDS - age)
-            data = source.read_bytes()
+            data = _once_written(source)
             if not data.strip():
                 return False
             envelope = {**asdict(Delivery(had_tools=True)), "via": "host", "provider": HOST, "asked": ""}
@@ -172,6 +184,13 @@ class Clerk:
 
     def _conclude(self, outcome: Json) -> None:
         run = self.run
+        noted = [event["call"] for event in run.events if event["event"] == "late"]
+        for key, event in run.settled.items():
+            late = run.path(f"inbox/{key}.txt")
+            data = late.read_bytes() if late.is_file() and not late.is_symlink() else b""
+            if data.strip() and key not in noted and digest(data) != event.get("reply"):
+                name = f"replies/{key}.late.txt"
+                run.append("late", call=key, raw={name: run.write(name, data)})
         result = assemble(run, run.id, self.desk, outcome)
         run.append(
             "concluded",

@@ -58,7 +58,6 @@ def _row(folder: Path, sources: Sources) -> Json:
     return row
 
 
-def _changed(citations: list[Json], sources: Sources) -> list[str]:
+def _changed(citations: list[tuple[str, int, str]], sources: Sources) -> list[str]:
     """Lines that merely moved have not changed."""
-    gone = (c for c in map(sources.check, citations) if c["check"] != "ok" and "elsewhere" not in c)
-    return list(dict.fromkeys(f"{citation['path']}:{citation['line']}" for citation in gone))
+    return [f"{path}:{line}" for path, line, line_sum in citations if line_sum not in sources.line_sums(path)]

@@ -41,7 +41,7 @@ def assemble(run: Run, run_id: str, desk: Desk, outcome: Json) -> Json:
         "question": plan.question,
         **{key: part for key, part in outcome.items() if key != "review_in_days"},
         "firmness": outcome["firmness"] + [_sameness(voiced, families)] * bool(outcome["firmness"]),
-        "degraded": _degraded(desk, seats),
+        "degraded": _degraded(run, desk, seats),
         "review_on": plan.review_on or (str(date.fromisoformat(plan.created[:10]) + timedelta(days)) if days else ""),
         "created": plan.created,
         "context": plan.context,
@@ -72,11 +72,8 @@ def assemble(run: Run, run_id: str, desk: Desk, outcome: Json) -> Json:
 
 def log_entry(result: Json) -> Json:
     """What `list` needs, small enough to read for a thousand runs."""
-    held = {(c["path"], c["found"], c["quote"]) for c in result["citations"] if c["check"] == "ok" and c["in_project"]}
-    return {
-        **{key: result[key] for key in ("status", "answer", "review_on", "reverse_if")},
-        "citations": [{"path": path, "line": line, "quote": quote} for path, line, quote in sorted(held)],
-    }
+    held = {(c["path"], c["found"], c["sum"]) for c in result["citations"] if c.get("sum")}
+    return {**{key: result[key] for key in ("status", "answer", "review_on", "reverse_if")}, "citations": sorted(held)}
 
 
 def family(model: str) -> str:
@@ -119,7 +116,7 @@ def _sameness(voiced: list[Json], families: list[str]) -> str:
     return "Some seats' models were not reported."
 
 
-def _degraded(desk: Desk, seats: list[Json]) -> list[str]:
+def _degraded(run: Run, desk: Desk, seats: list[Json]) -> list[str]:
     def who(answer: Answer) -> str:
         return f"{_name(desk, answer.task.seat)} ({answer.task.stage})"
 
@@ -142,6 +139,8 @@ def _degraded(desk: Desk, seats: list[Json]) -> list[str]:
     ]
     if flagged:
         lines.append(f"{counted(len(flagged), 'seat')} still at fault after the retry. {'; '.join(flagged)}.")
+    if late := [event["call"] for event in run.events if event["event"] == "late"]:
+        lines.append(f"Not counted: a late or second reply to {listed(late)}. It is kept in the run's replies folder.")
     return lines
 
 

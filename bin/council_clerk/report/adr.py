@@ -20,7 +20,7 @@ def adr(result: Json, report: PanelReport | AuditReport) -> str:
             f"Council {result['protocol']} {result['id']}, written by models and counted by code: {result['why']}.",
         ),
         Line("Replay", result["replay"]),
-        *(Line("Degraded", text) for text in result["degraded"]),
+        *(Line("Degraded", text) for text in [*report.warnings(), *result["degraded"]]),
         Line("How firm", " ".join(result["firmness"])),
     )
     return front_matter + markdown(
@@ -34,7 +34,7 @@ def adr(result: Json, report: PanelReport | AuditReport) -> str:
             Line(result["answer"]),
             *filled(*(Line("", text) for text in dict.fromkeys([report.why(), report.count()]))),
             Heading(3, "Consequences"),
-            bullets([*(Line("Do", step) for step in result["next_steps"]), *consequences]),
+            bullets([*(Line("Next", step) for step in result["next_steps"]), *consequences]),
             Heading(3, "Confirmation"),
             bullets(
                 [
@@ -69,5 +69,8 @@ def _audit(report: AuditReport) -> tuple[list[str], list[Line], list[Block]]:
     arguments: list[Block] = []
     for name, item in zip(names, report.items):
         doubts = [Line(vote["vote"], vote["text"]) for vote in item["votes"] if vote["vote"] != "APPROVE"]
-        arguments += [Heading(3, name), bullets([Line(item["decision"], item["reason"]), *doubts])]
+        arguments += [
+            Heading(3, name),
+            bullets([Line("Open" if item["open"] else item["decision"], item["reason"]), *doubts]),
+        ]
     return names, [Line("Still open", f"#{item['item']} {item['title']}") for item in report.open], arguments

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ..protocol.findings import MATERIAL
+from ..protocol.findings import MATERIAL, SEVERITIES
 from ..protocol.plan import Json
+from ..protocol.replies import citations_in
 from ..protocol.wording import counted, listed
 from . import common
 from .document import Block, Fold, Heading, Line, Table, Verbatim, VoteGrid, bullets, clipped, filled
@@ -21,23 +22,29 @@ class AuditReport:
 
     def summary(self) -> list[Block]:
         head = filled(Line("Count", self.count()))
+        rejected = (
+            f"#{i['item']} {clipped(i['title'], 50)} ({i['severity']}; {_why_rejected(i)})" for i in self.rejected
+        )
         tail = filled(
-            Line("Rejected", clipped("; ".join(f"#{i['item']} {clipped(i['title'], 60)}" for i in self.rejected), 260)),
+            Line("Rejected", clipped("; ".join(rejected), 420)),
             Line("Reverse if", "an item's falsifier holds; each is in the full report." * bool(self.kept)),
             Line("Against one model", self._against_solo()),
         )
-        room = common.room(self.result) - len(head + tail)
-        kept, unsettled = self.kept, self.open
-        if len(kept + unsettled) > room:
-            room -= 1
-            # An open item is often the most important one, so kept items never crowd them all out.
-            unsettled = unsettled[: max(room // 3, room - len(kept))]
-            kept = kept[: room - len(unsettled)]
-            left = [f"#{item['item']}" for item in self.kept[len(kept) :] + self.open[len(unsettled) :]]
-            tail.insert(0, Line(f"{len(left)} more kept or open", clipped(", ".join(left), 200)))
-        rows = [_row("Kept", item, f"Do: {clipped(item['action'], 190)}") for item in kept]
-        rows += [_row("Open", item, f"Needs: {clipped(_needs(item), 190)}") for item in unsettled]
-        return common.summary(self.result, head + rows + tail)
+        room = common.room(self.result, self.warnings()) - len(head + tail)
+        # Within a severity an open item goes first: it is often the most important finding.
+        ranked = sorted(self.open + self.kept, key=lambda item: SEVERITIES.index(item["severity"]))
+        if len(ranked) > room:
+            ranked, left = ranked[: room - 1], ranked[room - 1 :]
+            names = ", ".join(f"#{item['item']} ({item['severity']}{', open' * item['open']})" for item in left)
+            tail.insert(0, Line(f"{len(left)} more kept or open", clipped(names, 200)))
+        rows = [_row(item) for item in sorted(ranked, key=lambda item: item["open"])]
+        return common.summary(self.result, head + rows + tail, self.warnings())
+
+    def warnings(self) -> list[str]:
+        carried = counted(sum(item["carried"] for item in self.items), "item")
+        return [f"{carried} carried over, not weighed against the new information."] * any(
+            i["carried"] for i in self.items
+        )
 
     def count(self) -> str:
         voters = self.result["voters"]
@@ -54,18 +61,21 @@ class AuditReport:
     def picture(self) -> list[Block]:
         voted = [item for item in self.items if item["votes"] and not item["carried"]]
         header = ["Item", *(f"V{vote['voter']}" for item in voted[:1] for vote in item["votes"]), "Result"]
-        rows = [[_name(item), *(vote["vote"] for vote in item["votes"]), item["decision"]] for item in voted]
+        rows = [
+            [_name(item), *(vote["vote"] for vote in item["votes"]), "OPEN" if item["open"] else item["decision"]]
+            for item in voted
+        ]
         grid = [VoteGrid(Table(header, rows))] * bool(voted)
         return [Heading(2, "Outcome"), Line("", f"{self.result['answer']} {self.count()}"), *grid]
 
     def body(self) -> list[Block]:
         result = self.result
-        material = [item for item in self.open if item["status"] == MATERIAL]
+        material = [item for item in self.open if item["decision"] != "UNVERIFIED" or item["status"] == MATERIAL]
         sections = {
             "Kept Items": self.kept,
             "Needs a Check or an Answer": material,
             "Rejected Items": self.rejected,
-            "Unverified Items": [item for item in self.open if item["status"] != MATERIAL],
+            "Unverified Items": [item for item in self.open if item not in material],
         }
         blocks: list[Block] = []
         for title, items in sections.items():
@@ -119,24 +129,41 @@ def _name(item: Json) -> str:
 
 
 def _citations(item: Json) -> list[Json]:
-    return [c for source in item["sources"] for part in (source, *source["checks"]) for c in part["citations"]]
+    return list(citations_in([item["sources"], item["votes"]]))
 
 
-def _row(kind: str, item: Json, ending: str) -> Line:
-    marks = [item["severity"]]
-    marks += ["its check failed"] * any(source["evidence"]["state"] == "EXECUTED-FAIL" for source in item["sources"])
-    marks += ["false citation"] * any(citation["check"] != "ok" for citation in _citations(item))
-    marks += ["vetoed"] * any(vote["vote"] == "REJECT" for vote in item["votes"])
+def _row(item: Json) -> Line:
+    votes = [vote["vote"] for vote in item["votes"]]
+    marks = {
+        item["severity"]: True,
+        "carried over": item["carried"],
+        "its check failed": any(source["evidence"]["state"] == "EXECUTED-FAIL" for source in item["sources"]),
+        "false citation": any(citation["check"] != "ok" for citation in _citations(item)),
+        "vetoed": "REJECT" in votes,
+        counted(votes.count("INVALID"), "invalid vote"): "INVALID" in votes,
+    }
+    kind, ending = ("Open", f"Needs: {_needs(item)}") if item["open"] else ("Kept", f"Do: {item['action']}")
     what = f"{clipped(item['title'], 130).rstrip('.')} ({clipped(item['where'], 80)})"
-    return Line(f"{kind} #{item['item']}, {', '.join(marks)}", f"{what}. {ending}")
+    return Line(f"{kind} #{item['item']}, {', '.join(filter(marks.get, marks))}", f"{what}. {clipped(ending, 200)}")
+
+
+def _why_rejected(item: Json) -> str:
+    if item["cause"] == "support":
+        return f"unopposed, but {counted(sum(vote['vote'] == 'QUALIFY' for vote in item['votes']), 'conditional vote')}"
+    return "vetoed" if item["cause"] == "veto" else str(item["cause"])
 
 
 def _needs(item: Json) -> str:
-    if item["cause"] in ("conditions", "support", "veto"):
-        unmet = (v for v in item["votes"] if v["vote"] == "QUALIFY" and (v["resolution"] or {}).get("status") != "MET")
-        checks = (source["checks"][-1]["text"] for source in item["sources"] if source["status"] == MATERIAL)
-        return str(next((vote["text"] for vote in unmet), "") or next(checks, item["reason"]))
-    return str(item["reason"])
+    conditions = [(vote["text"], vote["resolution"] or {}) for vote in item["votes"] if vote["vote"] == "QUALIFY"]
+    needs = [
+        f"a fix, as this check failed: {ruling['evidence']}"
+        for _, ruling in conditions
+        if ruling.get("status") == "NOT-MET"
+    ]
+    if item["status"] == MATERIAL or item["cause"] == "conditions":
+        needs += [text for text, ruling in conditions if ruling.get("status") != "MET"]
+        needs += [source["checks"][-1]["text"] for source in item["sources"] if source["status"] == MATERIAL]
+    return str([*needs, f"a new vote. {item['reason']}"][0])
 
 
 def _item(item: Json) -> list[Block]:
@@ -146,8 +173,11 @@ def _item(item: Json) -> list[Block]:
     lines = filled(
         Line("Where", item["where"]),
         Line("Do" if item["decision"] == "KEPT" else "Proposed", item["action"]),
-        Line(item["decision"], f"{item['reason']}{f' ({tally})' * bool(tally)}{carried}"),
-        Line("Needs", _needs(item) if item["status"] == MATERIAL else ""),
+        Line(
+            f"Open ({item['decision']} by the count)" if item["open"] else item["decision"],
+            f"{item['reason']}{f' ({tally})' * bool(tally)}{carried}",
+        ),
+        Line("Needs", _needs(item) if item["open"] else ""),
         Line(
             "Status",
             f"{item['status'] or 'none'}; severity {item['severity']}; proposed-by: {', '.join(item['proposed_by'])}",
@@ -167,7 +197,7 @@ def _item(item: Json) -> list[Block]:
             )
     blocks = [Heading(3, _name(item)), bullets(lines)]
     for source in item["sources"][1:]:
-        own = [Line(key.title(), source[key]) for key in ("title", "where", "action", "status")]
+        own = [Line(key.title(), source[key]) for key in ("title", "where", "action")]
         blocks.append(Fold(f"Merged into #{item['item']}: {source['id']}", [bullets(own + _contract(source))]))
     return blocks
 
@@ -176,11 +206,11 @@ def _contract(source: Json) -> list[Line]:
     state = source["evidence"]["state"]
     if state.startswith("EXECUTED"):
         state += ", as reported" + ("" if source["had_tools"] else " by a seat that had no tools")
-    cited = [citation for part in (source, *source["checks"]) for citation in part["citations"]]
     return filled(
         Line("Evidence", f"{state}: {source['evidence']['pointer']}"),
         Line("Falsifier", source["falsifier"]),
         Line("Recipe", source["recipe"]),
         *(Line("Stage 3 check", check["text"]) for check in source["checks"]),
-        Line("Cites", common.cite(cited)),
+        Line(f"Stage 3 status of {source['id']}", source["status"]),
+        Line("Cites", common.cite(citations_in(source))),
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ..protocol.plan import Json, Route
+from ..protocol.prompts import place
 from ..protocol.wording import counted
 from .document import Block, Bullets, Fold, Heading, Line, Table, Verbatim, bullets, clipped, filled
 
@@ -69,7 +70,11 @@ def problem(result: Json) -> list[Block]:
 def routing(result: Json) -> list[Block]:
     def actual(seat: Json) -> str:
         return (
-            "; ".join(f"{Route(by['provider'], by['model'])}, {by['via']}" for by in seat["answered_by"]) or "no reply"
+            "; ".join(
+                f"{Route(by['provider'], by['model'])}, {by['via']}".removeprefix("host, ")
+                for by in seat["answered_by"]
+            )
+            or "no reply"
         )
 
     rows = [
@@ -87,11 +92,7 @@ def routing(result: Json) -> list[Block]:
 
 
 def cite(citations: Iterable[Json]) -> str:
-    places = (
-        f"{c['path']}:{c['found']} (checked)" if c["check"] == "ok" else f"{c['path']}:{c['line']} ({c['check']})"
-        for c in citations
-    )
-    return ", ".join(dict.fromkeys(places))
+    return ", ".join(dict.fromkeys(map(place, citations)))
 
 
 def unmatched(citations: Iterable[Json], others: Sequence[Json]) -> list[Json]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from .. import bundle
 from .document import Block, Bullets, Fold, Heading, Line, Table, Verbatim, VoteFlow, clipped, one_line, printable
 
-MARKS = {"APPROVE": "✓", "KEPT": "✓", "REJECT": "✕", "REJECTED": "✕", "QUALIFY": "◐", "INVALID": "?", "UNVERIFIED": "?"}
+MARKS = {"APPROVE": "✓", "KEPT": "✓", "REJECT": "✕", "REJECTED": "✕", "QUALIFY": "◐", "OPEN": "?", "INVALID": "?"}
 WIDTH, MARGIN, ROW, LANE_TITLE = 400, 84, 18, 24
 
 
@@ -65,7 +65,7 @@ def _table(table: Table, grid: bool) -> str:
 
     head = "".join(f'<th scope="col">{_text(title)}</th>' for title in table.header)
     rows = "".join(f"<tr>{''.join(map(cell, row))}</tr>\n" for row in table.rows)
-    legend = "<caption>✓ approve or kept, ◐ qualify, ✕ reject, ? invalid or unverified</caption>" * grid
+    legend = "<caption>✓ approve or kept, ◐ qualify, ✕ reject, ? invalid or open</caption>" * grid
     return f'<div class="{"grid" if grid else "table"}"><table>{legend}<tr>{head}</tr>\n{rows}</table></div>'
 
 

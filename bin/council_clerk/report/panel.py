@@ -42,7 +42,7 @@ class PanelReport:
             Line("Against one model", self._against_solo()),
         )
         lines = [Line(line.label, clipped(line.text, 300)) for line in lines]
-        return common.summary(result, lines, self._warnings())
+        return common.summary(result, lines, self.warnings())
 
     def body(self) -> list[Block]:
         result, chair = self.result, self.chair
@@ -114,7 +114,7 @@ class PanelReport:
         top, total = max(count["weights"].values(), default=0), count["total"]
         return f"{'; '.join(parts)}. Top weight {top} of {total}; the bar is {-(-2 * total // 3)}."
 
-    def _warnings(self) -> list[str]:
+    def warnings(self) -> list[str]:
         result, warnings = self.result, []
         if len(self.voters) < len(self.members):
             warnings.append(f"Only {len(self.voters)} of {len(self.members)} members gave a final position.")
@@ -137,7 +137,10 @@ class PanelReport:
 
     def _common_ground(self, brief: bool = False) -> str:
         ground, parts = self.result["common_ground"], []
-        for key, verb in (("all_accept", "could accept"), ("all_reject", "rule out")):
+        for key, wording in (
+            ("all_accept", "Every member could accept {}."),
+            ("all_reject", "No member chose or listed as acceptable {}."),
+        ):
             letters = [
                 letter
                 for letter in ground[key]
@@ -147,7 +150,7 @@ class PanelReport:
                 texts = (
                     f'"{clipped(self.options[letter], 60) if brief else self.options[letter]}"' for letter in letters
                 )
-                parts.append(f"All who voted {verb} {listed(texts)}.")
+                parts.append(wording.format(listed(texts)))
         return " ".join(parts)
 
     def _movement(self) -> str:
@@ -155,12 +158,16 @@ class PanelReport:
         before = [member["opening"]["choice"] for member in self.members if member["opening"]]
         tally = ", ".join(f"{key} {before.count(key)}" for key in sorted(set(before)))
         moved = [member for member in self.voters if member["opening"]["choice"] != member["final"]["choice"]]
-        if not self.voters:
-            return f"There was no final vote to set against the {first}."
-        if not moved:
-            return f"Nothing changed: each final vote is that member's {first}."
-        moves = (f"{m['name']} ({m['opening']['choice']} to {m['final']['choice']})" for m in moved)
-        return f"The {first} was {tally}. Moved: {listed(moves)}."
+        gone = [m for m in self.members if m["opening"] and not m["final"]]
+        if not (moved or gone):
+            return f"Nothing changed: each final vote is that member's {first}." if before else ""
+        moves = listed(f"{m['name']} ({m['opening']['choice']} to {m['final']['choice']})" for m in moved)
+        lasts = listed(f"{m['name']} ({(m['cross'] or m['opening'])['choice']})" for m in gone)
+        return (
+            f"The {first} was {tally}."
+            + f" Moved: {moves}." * bool(moved)
+            + f" Last votes of the absent: {lasts}." * bool(gone)
+        )
 
     def _against_solo(self) -> str:
         solo, choice = self.result["solo"], self.result["choice"]

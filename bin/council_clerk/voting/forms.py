@@ -88,7 +88,7 @@ def _json_vote(entry: dict[str, Any]) -> Vote:
         return invalid(f"{kind} has the condition {quote(condition)}; drop it, or vote QUALIFY")
     if kind == "REJECT" and (not cited or not is_nothing(split_criteria(cited)[1])):
         return invalid(f'"criteria" is {quote(cited)}; list one or more, and nothing else; {NAMES}')
-    return read_vote(kind, f": {cited}, {reason}" if cited else f": {reason}")
+    return read_vote(kind, f": {cited}, {reason}" if cited else f": {reason}", criteria_apart=True)
 
 
 def _read_lines(text: str, sheet: Sheet) -> None:

@@ -46,8 +46,11 @@ def invalid(cause: str) -> Vote:
     return Vote("INVALID", text=cause)
 
 
-def read_vote(kind: str, rest: str) -> Vote:
-    """The vote whose word is `kind`, given all that its author wrote after that word."""
+def read_vote(kind: str, rest: str, criteria_apart: bool = False) -> Vote:
+    """The vote whose word is `kind`, given all that its author wrote after that word.
+
+    With `criteria_apart`, the criteria had a field of their own, so the reason cannot hide a misspelt one.
+    """
     criteria, reason = split_criteria(rest)
     text = reason if kind == "REJECT" else _own_words(rest, 0)
     came = quote(kind + rest)
@@ -66,7 +69,7 @@ def read_vote(kind: str, rest: str) -> Vote:
         if wording.is_blank(reason):
             return invalid(f"{came} has no real condition; write QUALIFY: and the check that must pass")
         return Vote(kind, (), text)
-    if not criteria or re.match(_UNKNOWN_NAME, flatten(text)):
+    if not criteria or (not criteria_apart and re.match(_UNKNOWN_NAME, flatten(text))):
         return invalid(f"{came} must start with known criteria, then a comma and your reason; {NAMES}")
     if wording.is_blank(text):
         return invalid(f"{came} has no real reason; add one sentence after the criteria")

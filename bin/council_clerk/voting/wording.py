@@ -15,7 +15,7 @@ STRUCK = r"~~|<(?:s|del|strike)>|<!--"
 # Wherever it stands, even in a reason, this takes a vote back.
 RETRACTION = (
     r"(?i)(?:^|[.;:!(—-] ?)(?:correction|edit|update|actually|wait|oops|sorry) ?[:,]|\b(?:on reflection"
-    r"|on second thought|(?:scratch|strike) that|never ?mind|just kidding|my (?:mind|vote)"
+    r"|on second thought|(?:scratch|strike) that|never ?mind|just kidding|(?<!\bin )(?<!\bto )my mind|my vote"
     r"|take (?:that|it|this)(?: all)? back|i (?:withdraw|retract|abstain|meant)"
     r"|(?:chang|switch)\w* (?:this |it |that )?to (?:approve|reject|qualify)\b)"
     r"|(?:[(\[]|\b(?:vote|ballot|veto) (?:is )?)(?:withdrawn|retracted)"
