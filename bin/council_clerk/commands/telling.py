@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -120,12 +122,19 @@ def _task(run: Run, call: Call, by_hook: bool) -> Json:
         "tools": call.task.tools,
         "background": call.task.background,
         "agent": (RESEARCHER if call.task.tools == "research" else SEAT) if by_hook else "",
-        "prompt": f"{run.id}/{call.id}" if by_hook else f"Read and do {prompt_file}",
+        "prompt": f"{run.id}/{call.id}" if by_hook else _by_file(prompt_file),
         "prompt_file": prompt_file,
         "reply_file": (folder / "inbox" / f"{call.id}.txt").as_posix(),
         "deadline": datetime.fromtimestamp(sent["deadline"]).astimezone().isoformat(timespec="seconds"),
         "schema": call.task.schema,
     }
+
+
+def _by_file(path: str) -> str:
+    """Gemini's reading tool refuses a file that git ignores, and OpenCode's cuts long lines."""
+    if os.environ.get("GEMINI_CLI") or os.environ.get("OPENCODE"):
+        return f"Run `cat {shlex.quote(path)}` and do the task that it prints"
+    return f"Read and do {path}"
 
 
 def _rows(tasks: Sequence[Json]) -> list[str]:
