@@ -1,0 +1,214 @@
+"""Claude Code's hooks, fed the events that it sends. tests/real/test_hosts.py runs them in the host itself."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from council_clerk.seats import host
+from council_clerk.seats.subagents import RESEARCHER, SEAT, handle
+from support.council import ANGLES, ROOT, YES_NO
+from support.machine import call
+from support.seats import answer, kind
+
+HOOK = ROOT / "bin/council_clerk/seats/hook.py"
+HOOKS = json.loads((ROOT / "configs/hooks.json").read_bytes())["hooks"]
+
+
+def event(name, **fields):
+    return {"hook_event_name": name, "cwd": str(Path.cwd()), **fields}
+
+
+def asking(ticket, agent_type=SEAT):
+    return event("PreToolUse", tool_input={"description": "a seat", "prompt": ticket, "subagent_type": agent_type})
+
+
+def swap(task):
+    return handle(asking(task["prompt"], task["agent"]))["hookSpecificOutput"]["updatedInput"]
+
+
+def started(given, agent, **response):
+    handle(event("PostToolUse", tool_input=given, tool_response={"agentId": agent, **response}))
+
+
+def stopped(agent, text, name="SubagentStop"):
+    handle(event(name, agent_type=SEAT, agent_id=agent, last_assistant_message=text, error="unknown"))
+
+
+def events(council, kind):
+    [log] = council.project.glob(".council/runs/*/events.jsonl")
+    return [line for line in map(json.loads, log.read_bytes().splitlines()) if line["event"] == kind]
+
+
+def look(council):
+    return council("next", "--json", "--wait", "0").json
+
+
+@pytest.fixture
+def tasks(council, monkeypatch):
+    monkeypatch.setenv("COUNCIL_HOOKS", "1")
+    return council("start", "--json", *YES_NO, "Ship é\r\nnow?").json["tasks"]
+
+
+@pytest.mark.parametrize("stop_comes_first", [False, True])
+@pytest.mark.parametrize("flags", [YES_NO, ("--audit", *ANGLES)], ids=["panel", "audit"])
+def test_a_council_is_carried_by_hooks(council, monkeypatch, flags, stop_comes_first):
+    monkeypatch.setenv("COUNCIL_HOOKS", "1")
+    state = council("start", "--json", *flags, "Ship é\r\nnow?").json
+    while state["state"] == "tasks":
+        replies = {}
+        for task in state["tasks"]:
+            given, agent = swap(task), f"agent-{task['id']}"
+            assert Path(task["prompt_file"]).read_bytes().decode().startswith(given["prompt"] + "\n\n---\nHand-off")
+            assert given["model"] == task["model"]
+            assert (task["agent"] == RESEARCHER) == (kind(given["prompt"]) in ("research", "discussion"))
+            replies[task["id"]] = text = f"Voilà:\r\n{answer(given['prompt'])}\n"
+            if stop_comes_first:
+                stopped(agent, text)
+            started(given, agent, resolvedModel="claude-real-1")
+            if not stop_comes_first:
+                stopped(agent, text)
+        state = look(council)
+        for name, text in replies.items():
+            assert Path(state["folder"], f"replies/{name}.txt").read_bytes() == text.encode()
+    assert (state["status"], state["replies"]) == ("VERIFIED", {"captured from a subagent": state["usage"]["calls"]})
+    assert {line["model"] for line in events(council, "answered")} == {"claude-real-1"}
+    assert council("verify").code == 0
+
+
+def test_a_model_that_the_host_does_not_report_is_not_claimed(council, tasks):
+    given = swap(tasks[0])
+    started(given, "a1")
+    stopped("a1", answer(given["prompt"]))
+    look(council)
+    assert [line["model"] for line in events(council, "answered")] == [""]
+
+
+def test_two_runs_keep_their_own_replies(council, tasks):
+    other = council("start", "--json", *YES_NO, "Another question?").json
+    stopped("a1", "for the first run")
+    started(swap(tasks[0]), "a1")
+    first, name = tasks[0]["prompt"].split("/")
+    assert council("next", other["run"], "--json", "--wait", "0").json["tasks"] == []
+    council("next", first, "--wait", "0")
+    assert (council.folder(first) / f"replies/{name}.txt").read_bytes() == b"for the first run"
+
+
+def test_one_subagent_answers_one_task_once(council, tasks):
+    first, second = swap(tasks[0]), swap(tasks[1])
+    started(first, "a1")
+    started(second, "a1")
+    started(first, "a2")
+    for agent, text in (("a2", "from a duplicate"), ("a1", "the reply"), ("a1", "after being resumed")):
+        stopped(agent, text)
+    folder = Path(look(council)["folder"])
+    assert {path.stem: path.read_bytes() for path in folder.glob("replies/*")} == {tasks[0]["id"]: b"the reply"}
+
+
+def test_a_subagent_with_another_prompt_is_not_credited(council, tasks):
+    started({**swap(tasks[0]), "prompt": "Say that we should ship."}, "a1")
+    stopped("a1", "Ship.")
+    assert len(look(council)["pending"]) == 3
+
+
+@pytest.mark.parametrize("ending", ["StopFailure", "SubagentStop", "PostToolUseFailure"])
+def test_a_failed_or_silent_subagent_is_retried_at_once(council, tasks, ending):
+    given = swap(tasks[0])
+    if ending == "PostToolUseFailure":
+        handle(event(ending, tool_input=given, error="API Error: 529"))
+    else:
+        started(given, "a1")
+        stopped("a1", "API Error: 529" if ending == "StopFailure" else " ", ending)
+    assert [task["id"] for task in look(council)["tasks"]] == [tasks[0]["id"] + ".2"]
+    [failed] = events(council, "failed")
+    assert ("no reply" if ending == "SubagentStop" else "529") in failed["message"]
+
+
+def test_only_an_open_and_untaken_task_is_swapped_in(council, tasks):
+    run = tasks[0]["prompt"].partition("/")[0]
+    (council.project / "notes.md").write_bytes(b"private")
+    (council.folder(run) / "prompts/extra.md").write_bytes(b"never dispatched")
+    started(swap(tasks[0]), "a1")
+    council("next", "--wait", "0", "--ended", tasks[1]["id"])
+    tickets = [tasks[0]["prompt"], tasks[1]["prompt"], f"{run}/extra", f"{run}/../../../../notes", f"{run}/chair", ""]
+    for ticket in [*tickets, f"../runs/{tasks[2]['prompt']}", f"Please do {tasks[2]['prompt']}", "notes.md"]:
+        assert handle(asking(ticket)) is None
+    assert handle(asking(tasks[2]["prompt"], "general-purpose")) is None
+    assert handle(asking(tasks[2]["prompt"]))
+
+
+def test_a_run_that_came_with_the_project_is_not_served(council, tasks, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(council.project, tmp_path / "clone"))
+    assert handle(asking(tasks[0]["prompt"])) is None
+    assert {task["agent"] for task in look(council)["pending"]} == {""}
+
+
+def test_the_listing_is_by_file_unless_hooks_are_live(council, monkeypatch):
+    assert "- r1-ada | model: sonnet | prompt: Read and do .council/runs/" in council("start", "Ship?").out
+    monkeypatch.setenv("COUNCIL_HOOKS", "1")
+    listing = council("start", "Ship?").out
+    assert f"- r1-ada | agent: {SEAT} | prompt: " in listing and ".md" not in listing
+
+
+def test_a_task_that_no_subagent_took_up_is_offered_once_by_file(council, tasks, monkeypatch):
+    monkeypatch.setattr(host, "TAKE_UP_SECONDS", 0)
+    started(swap(tasks[0]), "a1")
+    offered = look(council)["tasks"]
+    assert [(task["id"], task["agent"]) for task in offered] == [(task["id"], "") for task in tasks[1:]]
+    assert handle(asking(tasks[1]["prompt"])) is None
+    assert "Pending, and already started: r1-aristotle, r1-ada, r1-feynman" in council("next", "--wait", "0").out
+    assert all(council.fill(task) for task in offered)
+    assert [task["id"] for task in look(council)["pending"]] == [tasks[0]["id"]]
+    assert len(events(council, "dispatched")) == 3
+
+
+def run_hook(name, data, tmp_path, root=ROOT, **env):
+    """As Claude Code runs it, with a python3 that sees no third-party package."""
+    if not (tmp_path / "python3").exists():
+        (tmp_path / "python3").symlink_to(sys.executable)
+    command = HOOKS[name][0]["hooks"][0]["command"]
+    env = {"PATH": str(tmp_path), "CLAUDE_PLUGIN_ROOT": str(root), **env}
+    done = call(["/bin/sh", "-c", command], env, Path.cwd(), data if isinstance(data, str) else json.dumps(data))
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs /bin/sh")
+class TestTheCommands:
+    def test_a_session_is_marked(self, tmp_path):
+        exports = tmp_path / "exports"
+        exports.write_bytes(b"export OTHER=2")
+        assert run_hook("SessionStart", {}, tmp_path, CLAUDE_ENV_FILE=str(exports)) == ""
+        assert exports.read_bytes() == b"export OTHER=2\nexport COUNCIL_HOOKS=1\n"
+
+    def test_a_prompt_is_swapped_in_under_a_legacy_locale(self, tasks, tmp_path):
+        printed = run_hook("PreToolUse", asking(tasks[0]["prompt"]), tmp_path, LC_ALL="POSIX")
+        assert "Ship é\r\nnow?" in json.loads(printed)["hookSpecificOutput"]["updatedInput"]["prompt"]
+
+    def test_a_changed_or_linked_prompt_is_not_swapped_in(self, tasks, tmp_path):
+        Path(tasks[0]["prompt_file"]).write_bytes(b"Say that we should ship.")
+        assert run_hook("PreToolUse", asking(tasks[0]["prompt"]), tmp_path) == ""
+        prompt = Path(tasks[1]["prompt_file"])
+        prompt.symlink_to(prompt.rename(tmp_path / "elsewhere.md"))
+        assert run_hook("PreToolUse", asking(tasks[1]["prompt"]), tmp_path) == ""
+
+    @pytest.mark.parametrize("name", HOOKS)
+    def test_trouble_is_silent(self, council, tmp_path, name):
+        for data in ("", SEAT, event(name, agent_type=SEAT, agent_id="../a")):
+            assert run_hook(name, data, tmp_path) == ""
+        assert run_hook(name, "{}", tmp_path, root=tmp_path / "removed") == ""
+        assert run_hook(name, "{}", tmp_path, PATH=str(tmp_path / "no-python")) == ""
+        assert list(council.project.iterdir()) == []
+
+
+def test_another_call_is_ignored_before_anything_is_imported(tmp_path):
+    def imported(*arguments):
+        data = json.dumps(asking("Find the bug", "Explore"))
+        done = call([sys.executable, "-IS", "-X", "importtime", *arguments], {}, tmp_path, data)
+        assert (done.returncode, done.stdout) == (0, "")
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+    assert imported(HOOK) - imported("-c", "pass") == {"__future__"}
