@@ -1,5 +1,7 @@
 """A citation is checked against the project or the attachments, and against nothing else."""
 
+import subprocess
+
 import pytest
 
 from council_clerk.record.citations import Sources
@@ -84,3 +86,15 @@ def test_a_false_citation_is_shown_to_voters_but_does_not_change_the_tally(counc
     result = council.host(*ANGLES, "--solo", "Review it", seat=seat)
     assert "FALSE" in council.prompts["voter-1"] and "Kept #1, critical, false citation" in result["summary"]
     assert "Alone, it cited none of the places behind #3 and #5." in result["summary"]
+
+
+def test_diff_citations_hold_whatever_the_file_name_or_git_settings(council):
+    source = council.project / "café.py"
+    source.write_text("check_auth(user)\n")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init", "-q"], ["config", "diff.noprefix", "true"], ["add", "."], ["commit", "-qm", "start"]):
+        subprocess.run([*git, *command], check=True)
+    source.write_text("charge(user)\n")
+    cited = [{"path": "café.py", "line": 1, "quote": "check_auth(user)"}]
+    council.host(*YES_NO, "--diff=HEAD", "Go?", seat=lambda call, reply: reply.update(citations=cited))
+    assert "café.py:1 (removed by the diff)" in council.prompts["r2-ada"]

@@ -332,7 +332,7 @@ def test_the_report_says_who_moved_and_why_or_that_nobody_did(council):
     moved = council.host(
         *YES_NO, "Go?", seat=editing({"r1-ada": {"choice": "B"}, "r2-ada": {"changed_because": "the rollback works"}})
     )
-    assert "The blind vote was A 2, B 1. Moved: Ada (B to A)." in moved["summary"]
+    assert 'The blind vote was 2 for A, 1 for B "Wait a week". Moved: Ada (B to A).' in moved["summary"]
     assert "**Ada moved:** the rollback works" in council("report").out
     assert "Nothing changed" in council.host(*YES_NO, "Go?")["summary"]
 
@@ -389,7 +389,7 @@ def test_reopening_runs_one_more_round_and_leaves_the_old_run_alone(council):
     new = council.host(old["run"], "Staging went down.", command="reopen", seat=editing(turned))
     assert council.steps == [list(turned), ["chair"]]
     assert all("Staging went down." in prompt for prompt in council.prompts.values())
-    assert (new["choice"], new["reopens"]["id"]) == ("B", old["run"]) and "earlier vote was A 3" in new["summary"]
+    assert (new["choice"], new["reopens"]["id"]) == ("B", old["run"]) and "earlier vote was 3 for A" in new["summary"]
     assert before == {path: path.read_bytes() for path in council.folder(old["run"]).rglob("*") if path.is_file()}
     assert council("verify", new["run"]).code == 0
     assert council.host(new["run"], "It is back up.", command="reopen")["code"] == 0

@@ -1,6 +1,7 @@
 """The run record: interruptions, verification, damage and the decision log."""
 
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -262,3 +263,26 @@ def test_records_of_every_released_format_still_open_and_verify(council, stored)
     assert council("verify", stored).code == 0
     assert json.loads((stored / "result.json").read_bytes()) == council("report", stored, "--json").json
     assert all(council("report", stored, "--format", form).code == 0 for form in ("md", "html", "adr"))
+
+
+def test_reopening_reads_the_projects_attachments_again(council):
+    for path in (council.project / "app.py", council.home / "memo.md"):
+        path.write_text("BEFORE")
+    old = council.host(*YES_NO, "--file", "app.py", "--file", council.home / "memo.md", "Go?")
+    (council.project / "app.py").write_text("AFTER")
+    new = council.host(old["run"], "I fixed it.", command="reopen")
+    assert "AFTER" in council.prompts["r2-ada"] and new["notes"][0].endswith("not read again: memo.md.")
+
+
+def test_a_run_folder_that_is_a_link_is_not_followed(council):
+    folder = council.folder(start(council)["run"])
+    folder.symlink_to(shutil.move(folder, council.home / "elsewhere"))
+    assert council("next", "--wait", "0").code == 2
+
+
+def test_a_closed_pipe_does_not_change_the_exit_code(council):
+    council.host(*ANGLES, "--gate", "Review it")
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert subprocess.run([*SCRIPT, "next"], stdout=writer).returncode == 4
+    os.close(writer)

@@ -296,3 +296,9 @@ def test_the_forecast_bounds_a_rough_run(council, flags):
     smooth, rough = (council.host(*flags, "Why?", seat=seat)["usage"] for seat in (None, troublesome))
     assert plan["calls"]["min"] <= smooth["calls"] < 2 * plan["calls"]["min"] < rough["calls"] <= plan["calls"]["max"]
     assert plan["steps"]["min"] <= smooth["steps"] <= rough["steps"] <= plan["steps"]["max"]
+
+
+@pytest.mark.parametrize("typed", ['"The CTO said "no" to downtime"', "'the users' data is at stake'"])
+def test_a_quote_that_ends_a_value_early_is_refused(council, typed):
+    done = council("start", "--dry-run", "-", stdin=f'--context {typed} --option "Ship it" --option "Wait"\nGo?')
+    assert done.code == 2 and "ambiguous" in done.err

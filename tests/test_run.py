@@ -207,7 +207,7 @@ def test_calls_run_side_by_side_up_to_the_providers_limit(council):
 )
 def test_max_calls_counts_every_call_and_a_higher_cap_resumes(council, setback):
     setbacks = [setback] * 3
-    with serving(council, lambda request: setbacks and setbacks.pop()) as server:
+    with serving(council, lambda request: "one retry" not in request.prompt and setbacks and setbacks.pop()) as server:
         assert "cap of 4 calls" in held(council, "--via", "one", "--max-calls", "4", *QUICK, code=1)["error"]
         held(council, "--resume", code=1)
         assert "takes only" in held(council, "--resume", "--full", code=2)["error"]

@@ -132,7 +132,8 @@ def growth(space, server, model):
         attached = space.write("attached.txt", text[: 20_000 * times])
         command = [*space.council, "run", "--via", "local:m1", *ANGLES, "--file", attached, "What should we fix?"]
         costs = space.race({"run": command, "verify": [*space.council, "verify"]}, 3)
-        yield f"audit of {len(space.json('report')['items'])} items and {20 * times} KB: run {costs['run']}; verify {costs['verify']}"
+        items = len(space.json("report")["items"])
+        yield f"audit of {items} items and {20 * times} KB: run {costs['run']}; verify {costs['verify']}"
     model.findings_times = 1
 
 

@@ -163,12 +163,23 @@ def split_typed(text: str, parser: Parser) -> tuple[list[str], str]:
             continue
         if not value:
             raise UsageError(f"{flag} needs a value. If it is in quotes, close them.")
+        if value[0].rstrip()[-1] in "\"'”" and _closed_early(word, text[value.end() :], parser):
+            raise UsageError(
+                f'The quotes of {flag} are ambiguous. Put its value in "…", and write a " inside it as \\".'
+            )
         flags.append(f"{flag}={word}".replace('\\"', '"') if value[0].endswith('"') else f"{flag}={word}")
         place = value.end()
     end_of_flags = re.compile(r"\s*--(?:\s|$)").match(text, place)
     if end_of_flags:
         return flags, text[end_of_flags.end() :]
     return flags, text[place:].lstrip() if flags else text
+
+
+def _closed_early(value: str, rest: str, parser: Parser) -> bool:
+    """Whether a quote inside a value ended it, which would spill its tail and the later flags into the question."""
+    opened_inside = re.search(r'(?<![^\s(])"\S[^"]*$', value) and value.replace('\\"', "").count('"') % 2
+    spilled = re.match(r"""[ \t]+(?!--|[—–])[^\n"'”]*["'”] +(--[\w-]+)""", rest)
+    return bool(opened_inside or (spilled and spilled[1] in parser.flags))
 
 
 def _settle_optional_values(argv: list[str]) -> list[str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import io
-import os
 import sys
 from collections.abc import Sequence
 
@@ -44,9 +43,6 @@ def execute(argv: Sequence[str]) -> int:
         return _dispatch(argv)
     except CouncilError as error:
         refusal = error
-    except BrokenPipeError:  # as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except OSError as error:
         refusal = SetupError(f"{error.strerror or error}: {error.filename or 'input or output failed'}")
     except KeyboardInterrupt:

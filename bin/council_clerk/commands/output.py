@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
-from typing import Any
+from typing import Any, TextIO
 
 from ..report.document import printable
 
 
 def emit(data: dict[str, Any]) -> None:
-    print(json.dumps(data, indent=1), flush=True)
+    _write(json.dumps(data, indent=1), sys.stdout)
 
 
 def say(text: str) -> None:
-    print(printable(text), flush=True)
+    _write(printable(text), sys.stdout)
 
 
 def progress(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    _write(printable(text), sys.stderr)
+
+
+def _write(text: str, stream: TextIO) -> None:
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:  # as with `| head`: the run goes on, and its exit code stands
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -77,7 +77,7 @@ def _diff(ref: str, project: Path) -> tuple[str, list[str]]:
         for kind, names in left_out.items()
         if names
     ]
-    return git(project, *command, "--relative", "--"), notes
+    return git(project, *command, "--relative", "--src-prefix=a/", "--dst-prefix=b/", "--"), notes
 
 
 def git(project: Path, *arguments: str) -> str:
@@ -86,7 +86,8 @@ def git(project: Path, *arguments: str) -> str:
     if not (program := find_program("git")):
         raise UsageError("--diff needs git, which is not on PATH.")
     # A clone can hold a bare repository, whose config could name commands for git to run.
-    command = [program, "-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit", *arguments]
+    command = [program, "-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]
+    command += ["-c", "core.quotePath=false", *arguments]
     done = subprocess.run(command, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode:
         raise UsageError("--diff: " + done.stderr.decode("utf-8", "replace").partition("\n")[0])

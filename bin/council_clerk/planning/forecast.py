@@ -91,7 +91,7 @@ def _panel_steps(plan: Plan) -> Steps:
         in_turn = [(1, size * opening + turn * cross // 2, cross) for turn in range(size)]
         needed += in_turn if plan.mode == "standard" else [(size, size * opening, cross)]
         needed.append((size, size * cross // 2, final))
-        optional = [min(size, panel.COUNTERFACTUAL_SEATS) + dissent]
+        optional = [min(size, panel.COUNTERFACTUAL_SEATS) + dissent, dissent]
     if plan.mode != "quick":
         needed.append((1, size * (cross + final), 2 * cross))
     if not plan.reopens and not (plan.mode == "quick" and plan.options):

@@ -9,12 +9,13 @@ from datetime import date, datetime, timedelta
 
 from .. import bundle
 from ..errors import UsageError
+from ..protocol.audit import RESEARCH_QUORUM
 from ..protocol.plan import HOST, Json, Member, Plan, Route, Texts
 from ..protocol.replies import squash
 from . import routing
 from .attachments import MAX_BYTES, attach
 from .config import Config
-from .files import named_file
+from .files import inside, named_file
 from .request import Request
 from .roster import Roster, load_roster
 from .seat_map import NoProviderChosen, SeatMap, choose_map
@@ -65,6 +66,8 @@ def reopened_plan(old: Plan, texts: Texts, result: Json, request: Request, confi
     _check_text(request.question, "", "new fact or answer")
     if old.protocol == "audit" and not any(item["open"] for item in result["items"]):
         raise UsageError(f"Run {result['id']} has no open items. Start a new audit instead.")
+    if old.protocol == "audit" and sum(angle["summary"] is not None for angle in result["angles"]) < RESEARCH_QUORUM:
+        raise UsageError(f"Too little research came back in run {result['id']} to vote on. Start a new audit instead.")
     if old.protocol == "panel" and sum(bool(member["opening"]) for member in result["members"]) < 2:
         raise UsageError(f"Fewer than two members took a position in run {result['id']}. Start a new panel instead.")
     plan = replace(
@@ -85,7 +88,13 @@ def reopened_plan(old: Plan, texts: Texts, result: Json, request: Request, confi
     if request.given(("via", "models")):
         seat_map = choose_map(request, config, load_roster(config).members, hosted=False)
         plan = route_seats(replace(plan, hosted=False, fallback=seat_map.fallback), seat_map, texts.members, config)
-    added, notes = attach(map(named_file, request.file), request.diff, config.project)
+    # The news is often "I fixed it", so the project's files are read again.
+    current = [
+        path for name in texts.attachments if inside(path := config.project / name, config.project) and path.is_file()
+    ]
+    added, notes = attach([*current, *map(named_file, request.file)], request.diff, config.project)
+    if stale := [name for name in texts.attachments if name not in added]:
+        notes.append(f"Attached as in run {result['id']}, and not read again: {', '.join(stale)}.")
     return replace(plan, notes=plan.notes + notes), bundle_texts(texts.members, {**texts.attachments, **added}, result)
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 
 from ..errors import UsageError
+from ..planning.files import repository
 
 RUNS = Path(".council/runs")
 
@@ -16,11 +18,12 @@ def _order(folder: Path) -> list[int]:
 
 def all_runs(start: Path) -> list[Path]:
     """The runs of the nearest project at or above `start`, oldest first."""
-    for folder in (start, *start.parents):
-        if (folder / RUNS).is_dir():
-            return sorted((run for run in (folder / RUNS).iterdir() if run.name[0] != "." and run.is_dir()), key=_order)
-        if (folder / ".git").exists():
-            break
+    top = repository(start)
+    for runs in (folder / RUNS for folder in (start, *start.parents) if folder.is_relative_to(top)):
+        if runs.is_dir() and not (runs.is_symlink() or runs.parent.is_symlink()):
+            with os.scandir(runs) as entries:
+                real = [runs / e.name for e in entries if e.name[0] != "." and e.is_dir(follow_symlinks=False)]
+            return sorted(real, key=_order)
     return []
 
 

@@ -73,12 +73,12 @@ def _flow(flow: VoteFlow) -> str:
     """A band for each option and a line for each member. A member who moved has a heavy, dashed line."""
     columns = [MARGIN + (WIDTH - 2 * MARGIN) * n // max(1, len(flow.rounds) - 1) for n in range(len(flow.rounds))]
     parts = [f'<text x="{x}" y="13" class="round">{_plain(name)}</text>' for x, name in zip(columns, flow.rounds)]
-    top, height_of = 22, {}
+    top, height_of, titles = 22, {}, []
     for lane, title in flow.lanes.items():
         visitors = [name for name, votes in flow.votes.items() if lane in votes]
         height = LANE_TITLE + ROW * len(visitors)
         parts.append(f'<rect y="{top}" width="{WIDTH}" height="{height}" rx="5"/>')
-        parts.append(f'<text x="7" y="{top + 16}" class="lane">{_plain(clipped(title, 58))}</text>')
+        titles.append(f'<text x="7" y="{top + 16}" class="lane">{_plain(clipped(title, 58))}</text>')
         height_of.update({(lane, name): top + LANE_TITLE + ROW * row + 7 for row, name in enumerate(visitors)})
         top += height + 5
     for name, votes in flow.votes.items():
@@ -91,5 +91,5 @@ def _flow(flow: VoteFlow) -> str:
             f'<text x="{columns[-1] + 8}" y="{points[-1][1] + 4}">{_plain(clipped(name, 12))}</text></g>',
         ]
     label = "How each member voted in each round. The table below says the same."
-    picture = f'<svg viewBox="0 0 {WIDTH} {top}" role="img" aria-label="{label}">{"".join(parts)}</svg>'
+    picture = f'<svg viewBox="0 0 {WIDTH} {top}" role="img" aria-label="{label}">{"".join(parts + titles)}</svg>'
     return f"{picture}\n{_table(flow.table, grid=False)}"

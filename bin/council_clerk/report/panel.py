@@ -112,7 +112,7 @@ class PanelReport:
                     option += f' "{clipped(self.options[key], 50)}"'
                 parts.append(f"{len(names)} {option}" + f" ({', '.join(names)})" * (len(names) <= 3))
         top, total = max(count["weights"].values(), default=0), count["total"]
-        return f"{'; '.join(parts)}. Top weight {top} of {total}; the bar is {-(-2 * total // 3)}."
+        return f"{'; '.join(parts)}. Weight {top} of {total}, where two thirds is {-(-2 * total // 3)}."
 
     def warnings(self) -> list[str]:
         result, warnings = self.result, []
@@ -156,7 +156,9 @@ class PanelReport:
     def _movement(self) -> str:
         first = "earlier vote" if self.result["reopens"] else "blind vote"
         before = [member["opening"]["choice"] for member in self.members if member["opening"]]
-        tally = ", ".join(f"{key} {before.count(key)}" for key in sorted(set(before)))
+        told = {self.result["choice"], *self.result["count"]["heads"]}  # the lines above name these
+        names = {key: f' "{clipped(text, 45)}"' for key, text in self.options.items() if key not in told}
+        tally = ", ".join(f"{before.count(key)} for {key}{names.get(key, '')}" for key in sorted(set(before)))
         moved = [member for member in self.voters if member["opening"]["choice"] != member["final"]["choice"]]
         gone = [m for m in self.members if m["opening"] and not m["final"]]
         if not (moved or gone):

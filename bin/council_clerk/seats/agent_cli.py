@@ -107,9 +107,7 @@ def _scratch() -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _prepare(
-    provider: Provider, request: Request, reads: bool, folder: Path
-) -> tuple[list[str], dict[str, str]]:
+def _prepare(provider: Provider, request: Request, reads: bool, folder: Path) -> tuple[list[str], dict[str, str]]:
     """Writes the provider's files, and returns its arguments and variables with the placeholders filled."""
     settings = provider.settings
     values = {
@@ -208,10 +206,7 @@ def _descendants(root: int) -> list[int]:
 
 def _read(provider: Provider, request: Request, arguments: list[str], ended: Ended) -> Delivery:
     given = _inherited(provider) | provider.settings.get("env", {})
-    secrets = [
-        provider.key(),
-        *(given[name].strip() for name in given if re.search("KEY|TOKEN|SECRET", name)),
-    ]
+    secrets = [provider.key(), *(given[name].strip() for name in given if re.search("KEY|TOKEN|SECRET", name))]
     out, err = (failures.redact(data.decode("utf-8", "backslashreplace"), secrets) for data in ended[1:])
     raw = f"{out}\n{err}".strip()
     if ended.code is None:

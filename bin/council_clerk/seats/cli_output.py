@@ -36,9 +36,7 @@ def _claude(out: str, err: str) -> Delivery:
     if result.get("is_error"):
         return _error(result.get("api_error_status"), result.get("result") or result)
     tokens = anthropic_tokens(result.get("usage") or {})
-    return delivered(
-        result["result"], ", ".join(result.get("modelUsage", ())), *tokens, result.get("total_cost_usd")
-    )
+    return delivered(result["result"], ", ".join(result.get("modelUsage", ())), *tokens, result.get("total_cost_usd"))
 
 
 def _codex(out: str, err: str) -> Delivery:

@@ -36,9 +36,7 @@ def send(provider: Provider, request: Request) -> Delivery:
         applied = dict(refused)  # other threads add to it
         body = _body(provider, api, request, applied)
         try:
-            response = post(
-                provider.settings["base_url"], api.path, api.headers(provider.key()), body, request
-            )
+            response = post(provider.settings["base_url"], api.path, api.headers(provider.key()), body, request)
         except (OSError, HTTPException, ValueError) as error:
             dropped = isinstance(error, (ConnectionAbortedError, ConnectionResetError))
             words = failures.redact(f"The call to {provider.name} failed: {error}", [provider.key()])
@@ -85,9 +83,7 @@ def _refused_parameter(body: wire.Json, complaint: str, applied: dict[str, str])
     names = [f"output_config.{name}" for name in body.get("output_config", ())]
     names += [name for name in body if name not in ESSENTIAL]
     fresh = (name for name in names if name not in applied)
-    return next(
-        (name for name in fresh if re.search(NAMED_BY.get(name, re.escape(name)), complaint, re.I)), ""
-    )
+    return next((name for name in fresh if re.search(NAMED_BY.get(name, re.escape(name)), complaint, re.I)), "")
 
 
 def _read(api: wire.Api, response: Response, raw: str, sent: wire.Json) -> Delivery:

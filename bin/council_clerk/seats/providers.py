@@ -136,8 +136,6 @@ def _provider(name: str, entry: Mapping[str, Any]) -> Provider:
 def _is_endpoint(base_url: str) -> bool:
     try:
         url = urlsplit(base_url)
-        return (
-            url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0 and "@" not in url.netloc
-        )
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0 and "@" not in url.netloc
     except ValueError:
         return False
