@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import sys
@@ -35,7 +36,11 @@ def main(*leading: str) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    sys.exit(execute([*leading, *sys.argv[1:]]))
+    # A command is mostly imports, and collecting among them, or at exit, frees nothing.
+    gc.set_threshold(200_000)
+    code = execute([*leading, *sys.argv[1:]])
+    gc.freeze()
+    sys.exit(code)
 
 
 def execute(argv: Sequence[str]) -> int:
