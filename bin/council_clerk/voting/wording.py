@@ -25,7 +25,9 @@ SECOND_THOUGHT = (
     r"(?i)\b(?:correct(?:ion|ed)|actually|instead|after all|withdr[ae]w|retract|rescind|revo[kc]|reconsider"
     r"|disregard|ignore|abstain|undecided|unsure|uncertain\b|not (?:sure|certain|final|count)|mistake|typo"
     r"|swap|switch|revers|flip|revis|amend|(?:up|down)grad|cancel|void\b|no longer|make (?:that|it)\b|wrong"
-    r"|forget|discard|opposite|chang\w+ (?:my|that|it|item|to)\b|(?:cannot|can't|unable to) (?:decide|judge))"
+    r"|forget|discard|opposite|chang\w+ (?:my|that|it|item|to)\b|(?:cannot|can't|unable to) (?:decide|judge)"
+    r"|(?:count|treat|read|take|record) (?:that|this|it|these|them) as\b|having thought|second look"
+    r"|(?:cannot|not|\w+n't) (?:support|back|endorse|stand by) (?:that|this|it|these|them)\b)"
 )
 # Before or after the votes, this says that none of them is final.
 _DRAFT = r"(?:hypothetical|provisional|tentative|preliminary|placeholder|draft|example|sample)"
@@ -39,6 +41,7 @@ CONDITION = (
     r"(?i)\b(?:iff?|unless|(?<!evidence )(?<!findings )provided(?!\.|$)|providing|assum\w+|presum\w+|pending"
     r"|awaiting|until|contingent|proviso|conditional(?:ly)?|conditioned|conditions?|caveats?|reservations?"
     r"|subject to|(?:as|so) (?:long|soon|far) as|depend(?:s|ing|ent) (?:up)?on|prerequisite|precondition"
+    r"|beforehand|prior to|(?<=[,:—] )were|in advance"
     r"|in (?:principle|part|case|the event)|for now|maybe|perhaps|probably|tentative(?:ly)?"
     r"|provisional(?:ly)?|partial(?:ly)?|partly|lean(?:ing)?|once (?!per|a\b)\w+"
     r"|(?:only|fine|ok|okay|good|ready|merge|ship|acceptable) (?:when|after|with|upon|where)"
@@ -54,7 +57,7 @@ DEMAND = (
 )
 # Too common to matter in a summary, but not part of a plain remark on an APPROVE.
 CAVEAT = (
-    r"(?i)[?✗]|\b(?:but|however|(?:al)?though|except|otherwise|must|needs? to|requires?|modulo|minus|tbd|todo"
+    r"(?i)[?✗]|\b(?:but|however|(?:al)?though|except|otherwise|must|needs? to|ha(?:s|ve) to|requires?|modulo|minus|tbd|todo"
     r"|unsure|undecided|abstain|withdrawn|retracted|denied|not (?:really|yet|sure)|i (?:think|guess))\b"
     r"|^\W{0,9}(?:(?:or|on|given|granted|under|where|while|following|barring|yet|for|to)\b"
     r"|(?:not|never)\W*$|\d+ ?%\W*$)|\b(?:no\W*$|actually|i (?:\w+ )?(?:not|cannot|\w+n't|doubt|oppose)\b)"
