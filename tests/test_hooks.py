@@ -212,3 +212,10 @@ def test_another_call_is_ignored_before_anything_is_imported(tmp_path):
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
     assert imported(HOOK) - imported("-c", "pass") == {"__future__"}
+
+
+@pytest.mark.parametrize("mark", ["GEMINI_CLI", "OPENCODE"])
+def test_a_host_whose_reader_loses_text_is_told_to_print_the_task(council, monkeypatch, mark):
+    monkeypatch.setenv(mark, "1")
+    task = council("start", "--json", "Ship?").json["tasks"][0]
+    assert task["prompt"].startswith(f"Run `cat {task['prompt_file']}`")
