@@ -6,10 +6,9 @@ import pytest
 
 from council_clerk.planning.attachments import MAX_BYTES
 from support.council import ANGLES, YES_NO
+from support.runs import QUICK, held, planned, refusal, serving, typed
 from support.seats import answer
 from support.server import Raw
-from test_request import planned, refusal, typed
-from test_run import QUICK, held, serving
 
 PRIVATE_KEY = "-----BEGIN OPENSSH " + "PRIVATE KEY-----\n" + "QUJD" * 16 + "\n"
 

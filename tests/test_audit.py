@@ -330,3 +330,18 @@ def test_an_ordinary_reason_does_not_spoil_a_json_veto(council, reason):
         council, voter_1=lambda reply: reply["ballots"][0].update(vote="REJECT", criteria=["TRACES"], reason=reason)
     )
     assert item(result, 1)["cause"] == "veto"
+
+
+@pytest.mark.parametrize(
+    ("severity", "line", "code"), [("high", QUALIFY, 4), ("medium", QUALIFY, 0), ("high", VETO, 0)]
+)
+def test_the_gate_also_stops_a_serious_open_item_that_nobody_vetoed(council, severity, line, code):
+    def one(reply):
+        reply["candidates"] = [{**reply["candidates"][0], "severity": severity}]
+
+    none = {"summary": "Nothing found.", "candidates": []}
+    research = {"research_1": one, "research_2": none, "research_3": none}
+    assert (
+        audit(council, "--gate", first=[line] * 5, statuses={"A1-i1": "UNRESOLVED MATERIAL"}, **research)["code"]
+        == code
+    )

@@ -7,8 +7,7 @@ import shutil
 import pytest
 
 from support.council import YES_NO
-from test_request import planned, refusal
-from test_run import KEY, QUICK, held, launched, posix, recorded, serving, stand_in
+from support.runs import KEY, QUICK, held, launched, planned, posix, recorded, refusal, serving, stand_in
 
 
 def project(council, text):

@@ -5,7 +5,7 @@ import pytest
 from council_clerk.planning.config import Config
 from council_clerk.planning.roster import load_roster
 from support.council import ROOT, YES_NO
-from test_request import planned, refusal
+from support.runs import planned, refusal
 
 AUDITOR = """\
 ---

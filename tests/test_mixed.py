@@ -8,9 +8,8 @@ import pytest
 
 from council_clerk.record.run import Run
 from support.council import YES_NO
+from support.runs import KEY, QUICK, answered_by, failing, held, launched, mapped, posix, recorded, serving, until
 from support.seats import answer
-from test_routing import answered_by, mapped
-from test_run import KEY, QUICK, failing, held, launched, posix, recorded, serving, until
 
 ADA_ELSEWHERE = "seats: {ada: {provider: one}}\n"
 
@@ -96,3 +95,18 @@ def test_the_cap_covers_both_kinds_of_seat(council):
         assert "cap of 2 calls" in finished(council, started(council, "--max-calls", "2"))["error"]
         assert (len(council.tasks), len(server.requests)) == (1, 1)
         assert finished(council, council("next", "--json", "--max-calls", "4").json)["outcome"] == "consensus"
+
+
+def test_a_call_in_flight_is_not_also_handed_to_the_host_when_its_provider_fails_another_seat(council):
+    release = threading.Event()
+
+    def respond(request):
+        until(lambda: len(server.requests) >= 2)
+        return failing(402) if "You sit as Ada" in request.prompt else release.wait(30) and None
+
+    with serving(council, respond) as server:
+        started(council, seat_map="pool: [{provider: one}]\nfallback: {provider: host}")
+        turn = council("next", "--json", "--wait", "20").json
+        release.set()
+        assert ([task["id"] for task in turn["tasks"]], turn["with_providers"]) == (["r1-ada"], ["r1-watts"])
+        assert answered_by(finished(council, turn))["watts"] == ["one", "host"]

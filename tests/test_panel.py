@@ -325,7 +325,7 @@ def test_denials_are_noticed(one, other, apart):
 def test_a_split_still_shows_what_everyone_ruled_out(council):
     result = council.host(*YES_NO, "--option", "Rewrite", "--members", "ada,watts", "Go?", seat=voting("AB"))
     assert result["common_ground"] == {"all_accept": [], "all_reject": ["C"]}
-    assert 'listed as acceptable "Rewrite"' in result["summary"]
+    assert 'by any member: "Rewrite"' in result["summary"]
 
 
 def test_the_report_says_who_moved_and_why_or_that_nobody_did(council):

@@ -268,9 +268,10 @@ def test_records_of_every_released_format_still_open_and_verify(council, stored)
 def test_reopening_reads_the_projects_attachments_again(council):
     for path in (council.project / "app.py", council.home / "memo.md"):
         path.write_text("BEFORE")
-    old = council.host(*YES_NO, "--file", "app.py", "--file", council.home / "memo.md", "Go?")
+    old = council.host(*YES_NO, "--file", "app.py", "--file", council.home / "memo.md", "--review", "400", "Go?")
     (council.project / "app.py").write_text("AFTER")
     new = council.host(old["run"], "I fixed it.", command="reopen")
+    assert new["review_on"] == old["review_on"]
     assert "AFTER" in council.prompts["r2-ada"] and new["notes"][0].endswith("not read again: memo.md.")
 
 

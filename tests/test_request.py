@@ -7,10 +7,9 @@ import pytest
 from council_clerk.planning.config import Config
 from council_clerk.planning.roster import load_roster
 from support.council import ANGLES, YES_NO
+from support.runs import EVERYONE, EXPLORERS, planned, refusal, typed
 
 TIERS = {"high": "aristotle socrates aurelius lao-tzu watts", "mid": "sun-tzu ada machiavelli feynman torvalds musashi"}
-EVERYONE = "aristotle socrates sun-tzu ada aurelius machiavelli lao-tzu feynman torvalds musashi watts"
-EXPLORERS = "socrates feynman sun-tzu machiavelli ada lao-tzu aurelius torvalds"
 TRIADS = {
     "classic": {
         "architecture": "aristotle ada feynman",
@@ -38,23 +37,6 @@ TRIADS = {
     },
 }
 PAIRS = "socrates/feynman aristotle/lao-tzu sun-tzu/aurelius ada/machiavelli torvalds/watts musashi/torvalds"
-
-
-def planned(council, *argv, stdin="", command="start"):
-    done = council(command, "--dry-run", "--json", *argv, stdin=stdin)
-    assert done.code == 0, done.err
-    return done.json
-
-
-def typed(council, text):
-    return planned(council, "-", stdin=text)
-
-
-def refusal(council, *argv, stdin="", command="start"):
-    done = council(command, *argv, stdin=stdin)
-    assert (done.code, done.out) == (2, ""), done.err
-    assert not (council.project / ".council").exists()
-    return done.err
 
 
 def test_the_built_in_tables(council):

@@ -14,26 +14,16 @@ from council_clerk.planning.roster import load_roster
 from council_clerk.planning.seat_map import SeatMap
 from council_clerk.protocol.plan import Route
 from support.council import ANGLES, ROOT, YES_NO
-from test_request import EVERYONE, EXPLORERS, planned, refusal
-from test_run import QUICK, failing, held, serving
+from support.runs import EVERYONE, EXPLORERS, QUICK, answered_by, failing, held, mapped, planned, refusal, serving
 
 EXAMPLE = "configs/provider-model-slots.example.yaml"
 POOL = "pool: [{provider: one}, {provider: two}]\n"
-
-
-def mapped(council, text):
-    (council.project / "map.yaml").write_text(text, encoding="utf-8")
-    return "--models", "map.yaml"
 
 
 def shown(council, text, *flags):
     done = council("routing", "--json", *flags, mapped(council, text)[1])
     assert done.code == 0, done.err
     return {seat["member"]: f"{seat['provider']}:{seat['model']}" for seat in done.json["seats"]}, done.json["warnings"]
-
-
-def answered_by(result):
-    return {seat["seat"]: [by["provider"] for by in seat["answered_by"]] for seat in result["seats"]}
 
 
 @pytest.fixture

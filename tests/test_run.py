@@ -1,84 +1,20 @@
 """`council run` against a scripted endpoint or a stand-in CLI: failures, limits, signals and resuming."""
 
-import contextlib
 import json
 import os
 import select
 import signal
 import subprocess
-import sys
 import threading
 import time
 
 import pytest
 
 from council_clerk.record.run import Run
-from support.council import ANGLES, ROOT, SCRIPT, YES_NO
+from support.council import ANGLES, SCRIPT, YES_NO
+from support.runs import KEY, QUICK, failing, held, launched, posix, recorded, serving, stand_in, until
 from support.seats import answer, draft
-from support.server import OUTPUT_TOKENS, Raw, Server
-
-KEY = "key-that-must-stay-secret"
-QUICK = ("--quick", *YES_NO)
-posix = pytest.mark.skipif(os.name != "posix", reason="needs process groups, signals and a pty")
-
-
-@contextlib.contextmanager
-def serving(council, respond=lambda request: None, **settings):
-    """Providers `one` and `two`. They reply validly whenever `respond` returns nothing."""
-    with (
-        Server(lambda request: respond(request) or answer(request.prompt)) as server,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        patch.setenv("TEST_KEY", KEY)
-        entry = {"api_key_env": "TEST_KEY", **settings}
-        providers = {
-            n: {"base_url": f"{server.url}/{n}", "models": {"mid": f"{n}-model"}, **entry} for n in ("one", "two")
-        }
-        council.configure(json.dumps({"providers": providers}))
-        yield server
-
-
-def held(council, *argv, code=0):
-    done = council("run", "--json", *argv, *["Is it wise?"] * ("--resume" not in argv))
-    assert done.code == code, done.err
-    return done.json
-
-
-def failing(status, message="No."):
-    return Raw(status, {"error": {"message": message}})
-
-
-def until(condition):
-    for _ in range(3000):
-        if found := condition():
-            return found
-        time.sleep(0.01)
-    raise AssertionError("it never happened")
-
-
-@contextlib.contextmanager
-def launched(*argv, **streams):
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
-    with subprocess.Popen([*SCRIPT, *argv], start_new_session=True, text=True, **streams) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def recorded(council):
-    return b"".join(path.read_bytes() for path in (council.project / ".council").rglob("*") if path.is_file()).decode()
-
-
-def stand_in(council, code, **settings):
-    """Provider `cli`: a program that runs `code` with the `prompt`, then replies validly."""
-    script = council.home / "cli.py"
-    script.write_text(
-        f"import json, os, subprocess, sys, time\nsys.path.insert(0, {str(ROOT / 'tests')!r})\n"
-        f"from support.seats import answer\nprompt = sys.stdin.buffer.read().decode()\nos.chdir(os.environ['HOME'])\n"
-        f"{code}\nprint(answer(prompt))"
-    )
-    council.configure(json.dumps({"providers": {"cli": {"command": [sys.executable, str(script)], **settings}}}))
+from support.server import OUTPUT_TOKENS, Raw
 
 
 @pytest.mark.parametrize("flags", [YES_NO, ANGLES], ids=["panel", "audit"])

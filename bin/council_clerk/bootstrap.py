@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .errors import SetupError
 
-REQUIREMENTS = ("pyyaml>=5.4", "jsonschema>=4.0")
+REQUIREMENTS = ("pyyaml>=5.4,<7", "jsonschema>=4.0,<5")
 OFF_SWITCH = "COUNCIL_NO_BOOTSTRAP"
 PACKAGES_FOLDER = f"packages-{sys.implementation.cache_tag}"
 

@@ -85,7 +85,7 @@ def add_seat_flags(parser: Parser) -> None:
     add("--budget", action=_Once, type=above_zero(float), metavar="MINUTES", help="end every deadline within this time")
     add("--max-calls", action=_Once, type=above_zero(int), metavar="N", help="pause after N calls, retries included")
     add("--review", action=_Once, metavar="DATE|DAYS", help="when `council list` should flag this decision")
-    add("--gate", action="store_true", help="exit 4 if an item is kept, or the consensus is not the first option")
+    add("--gate", action="store_true", help="exit 4 on a kept or serious open item, or no consensus for option 1")
     add("--dry-run", action="store_true", help="show the plan and its cost; call and write nothing")
     parser.add_json()
 

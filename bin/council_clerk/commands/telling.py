@@ -53,12 +53,18 @@ def tell_ending(run: Run, as_json: bool, gate: bool = False) -> int:
     else:
         say(summary(result))
     if run.plan.protocol == "audit":
-        tripped = any(item["decision"] == "KEPT" for item in result["items"])
+        tripped = any(map(_blocks, result["items"]))
     else:
         tripped = (result["outcome"], result["choice"]) != ("consensus", "A") or not run.plan.options
     if result["status"] != "VERIFIED":
         return 1
     return GATE_TRIPPED if tripped and (gate or run.plan.gate) else 0
+
+
+def _blocks(item: Json) -> bool:
+    """A serious finding must not pass the gate merely because nobody could check it."""
+    serious = item["severity"] in ("critical", "high") and item["cause"] != "veto"
+    return bool(item["decision"] == "KEPT" or (item["open"] and serious))
 
 
 def tell_turn(clerk: Clerk, turn: Turn, as_json: bool, expected: Json | None = None) -> int:
@@ -87,7 +93,7 @@ def tell_turn(clerk: Clerk, turn: Turn, as_json: bool, expected: Json | None = N
         )
         return 0
     stage = [*turn.new, *turn.pending, *turn.overdue, *turn.elsewhere][0].task.stage
-    lines = [f"Run {run.id}, {stage}.", *announced]
+    lines, then = [f"Run {run.id}, {stage}.", *announced], f"Then: next {run.id}"
     if new:
         where = " in the background" if any(task["background"] for task in new) else ""
         lines += [f"Start {counted(len(new), 'fresh subagent')}{where}:", *_rows(new)]
@@ -100,11 +106,12 @@ def tell_turn(clerk: Clerk, turn: Turn, as_json: bool, expected: Json | None = N
         lines.append(f"If one has ended without a reply: next {run.id} --ended NAME")
     if overdue:
         names = ",".join(task["id"] for task in overdue)
-        lines.append(f"Past the deadline: {names}. Stop them, and for one retry: next {run.id} --ended {names}")
-        lines.append("If you cannot confirm that they stopped, a plain next marks them missing.")
+        lines.append(f"Past the deadline: {names}. Stop them, and each gets its one retry.")
+        lines.append("Only if you cannot confirm that they stopped, leave out --ended: that marks them missing.")
+        then += f" --ended {names}"
     if turn.elsewhere:
         lines.append(f"Pending with providers, which the clerk calls itself: {', '.join(c.id for c in turn.elsewhere)}")
-    say("\n".join([*lines, f"Then: next {run.id}"]))
+    say("\n".join([*lines, then]))
     return 0
 
 

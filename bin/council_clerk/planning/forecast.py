@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..protocol import audit, panel
+from ..protocol.panel_tasks import CLOSING_PEERS, WORD_LIMITS
 from ..protocol.plan import Json, Plan, Texts
 from ..protocol.prompts import Prompter
 from ..seats.routes import Router, named_providers
@@ -81,11 +82,11 @@ Steps = tuple[list[tuple[int, int, int]], list[int]]
 
 def _panel_steps(plan: Plan) -> Steps:
     size = len(plan.members)
-    opening, cross, final = (int(1.7 * panel.WORD_LIMITS[kind]) for kind in ("opening", "cross", "final"))
+    opening, cross, final = (int(1.7 * WORD_LIMITS[kind]) for kind in ("opening", "cross", "final"))
     dissent = min(size, plan.dissent_quota + 1)
     needed = [] if plan.reopens else [(size, 0, opening)]
     if plan.mode == "quick" or plan.reopens:
-        needed.append((size, min(size, panel.CLOSING_PEERS + 1) * opening, cross))
+        needed.append((size, min(size, CLOSING_PEERS + 1) * opening, cross))
         optional = [dissent]
     else:
         in_turn = [(1, size * opening + turn * cross // 2, cross) for turn in range(size)]

@@ -80,7 +80,7 @@ def reopened_plan(old: Plan, texts: Texts, result: Json, request: Request, confi
         notes=[],
         solo=False,
         gate=request.gate,
-        review_on=_review_date(request.review),
+        review_on=_review_date(request.review) or (old.review_on if old.review_on > str(date.today()) else ""),
         budget_minutes=request.budget or config.limit("budget"),
         max_calls=request.max_calls or config.limit("max_calls"),
     )

@@ -29,7 +29,8 @@ class PanelReport:
 
     def summary(self) -> list[Block]:
         result, chair = self.result, self.chair
-        steps = result["next_steps"][: 3 if chair else 2]
+        # Without a chair, the winners' steps are one step in several wordings.
+        steps = result["next_steps"][: 1 if result["choice"] and not chair else 3]
         lines = filled(
             Line("Count", self.count()),
             Line("Why" if chair else "In a member's words", self.why()),
@@ -139,7 +140,7 @@ class PanelReport:
         ground, parts = self.result["common_ground"], []
         for key, wording in (
             ("all_accept", "Every member could accept {}."),
-            ("all_reject", "No member chose or listed as acceptable {}."),
+            ("all_reject", "Not chosen or accepted by any member: {}."),
         ):
             letters = [
                 letter

@@ -61,10 +61,13 @@ def _look(clerk: Clerk) -> Turn:
     run = clerk.run
     while calls := clerk.advance():
         turn, waiting, written = Turn(), [], len(run.events)
+        calling = run.is_held("calling")
         for call in calls:
             route, sent = clerk.route(call), run.dispatches.get(call.id)
             if sent and sent["provider"] == HOST:
                 _watch(clerk, call, sent["deadline"], turn)
+            elif sent and calling and not any(s["call"] == call.id and s["at"] >= sent["at"] for s in run.setbacks):
+                turn.elsewhere.append(call)  # still in flight, though its provider may have failed another seat
             elif route and route.provider == HOST:
                 waiting.append((call, route))
             elif route:
@@ -73,7 +76,6 @@ def _look(clerk: Clerk) -> Turn:
             has_room = len(turn.new + turn.pending + turn.overdue) < (run.plan.at_once or len(calls))
             if has_room and not clerk.capped and clerk.dispatch(call, route):
                 turn.new.append(call)
-        calling = run.is_held("calling")
         if clerk.capped and not calling:
             turn.elsewhere = []
         if turn.new or turn.overdue:

@@ -57,7 +57,8 @@ DEMAND = (
 )
 # Too common to matter in a summary, but not part of a plain remark on an APPROVE.
 CAVEAT = (
-    r"(?i)[?✗]|\b(?:but|however|(?:al)?though|except|otherwise|must|needs? to|ha(?:s|ve) to|requires?|modulo|minus|tbd|todo"
+    r"(?i)[?✗]|\b(?:but|however|(?:al)?though|except|otherwise|must|needs? to|ha(?:s|ve) to"
+    r"|requires?|modulo|minus|tbd|todo"
     r"|unsure|undecided|abstain|withdrawn|retracted|denied|not (?:really|yet|sure)|i (?:think|guess))\b"
     r"|^\W{0,9}(?:(?:or|on|given|granted|under|where|while|following|barring|yet|for|to)\b"
     r"|(?:not|never)\W*$|\d+ ?%\W*$)|\b(?:no\W*$|actually|i (?:\w+ )?(?:not|cannot|\w+n't|doubt|oppose)\b)"
