@@ -183,3 +183,18 @@ def test_a_diff_runs_no_program_that_the_repository_names(council, monkeypatch):
     monkeypatch.setenv("PATH", ".", prepend=":")
     assert "+text" in first_prompt(council, "--diff")
     assert not (council.project / "ran").exists()
+
+
+def test_newer_work_on_the_base_branch_is_not_shown_as_deleted(council):
+    def commit(name):
+        (council.project / name).write_text(f"{name} was here\n")
+        for command in (["add", name], ["commit", "-qm", name]):
+            subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", *command], check=True)
+
+    subprocess.run(["git", "init", "-qb", "main"], check=True)
+    commit("first")
+    commit("newer")
+    subprocess.run(["git", "checkout", "-qb", "topic", "HEAD~1"], check=True)
+    commit("mine")
+    council.host("--quick", "--diff", "main", "Is it right?")
+    assert "+mine was here" in council.prompts["r1-ada"] and "newer" not in council.prompts["r1-ada"]

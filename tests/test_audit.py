@@ -345,3 +345,18 @@ def test_the_gate_also_stops_a_serious_open_item_that_nobody_vetoed(council, sev
         audit(council, "--gate", first=[line] * 5, statuses={"A1-i1": "UNRESOLVED MATERIAL"}, **research)["code"]
         == code
     )
+
+
+def test_on_reopening_too_a_refuted_candidate_falls_alone(council):
+    merge = {"groups": [{"ids": ["A1-i1", "A2-i1"], "representative": "A1-i1"}]}
+    old = audit(council, collate=merge, statuses={"A1-i1": "UNRESOLVED MATERIAL"})
+
+    def seat(call, reply):
+        if call == "discuss":
+            reply["statuses"][1]["status"] = "REFUTED"
+
+    new = council.host(old["run"], "News.", command="reopen", seat=seat)
+    assert [(item(new, n)["proposed_by"], item(new, n)["cause"]) for n in (1, 6)] == [
+        (["A1-i1"], "kept"),
+        (["A2-i1"], "refuted"),
+    ]

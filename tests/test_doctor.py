@@ -35,7 +35,7 @@ def test_a_host_is_followed_from_found_to_broken(council):
     def claude():
         done = council("doctor", "--json")
         check = found(done, "Hosts")["claude"]
-        return done.code, check["status"], "council install --host claude" in check["detail"]
+        return done.code, check["status"], 'council.py" install --host claude' in check["detail"]
 
     folder = council.home / ".claude/skills/council"
     (council.home / ".claude").mkdir()

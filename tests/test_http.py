@@ -155,8 +155,8 @@ def test_a_prompt_that_ollama_still_cut_fails_the_seat(read):
         (error(400, "No reason"), ("request", False, "")),
         (error(200, "Wrong", 401), ("auth", False, "provider")),
         (error(200, "Wrong", "invalid_api_key"), ("auth", False, "provider")),
-        (error(200, "Upstream", 502), ("server", True, "")),
-        (Raw(502, "<html>Bad gateway</html>"), ("server", True, "")),
+        (error(200, "Upstream", 502), ("server", False, "call")),
+        (Raw(502, "<html>Bad gateway</html>"), ("server", False, "call")),
         (Raw(200, "<html>Welcome</html>"), ("garbled", True, "")),
         (Raw(200, b'{"content": "\xff"}'), ("garbled", True, "")),
         *[(Raw(200, body), ("garbled", True, "")) for body in ("[]", "null", "{}", "[" * 9999)],
@@ -165,7 +165,7 @@ def test_a_prompt_that_ollama_still_cut_fails_the_seat(read):
 )
 def test_each_failure_has_its_cause_and_keeps_the_raw_output(api, reply, expected):
     delivery, requests = exchange([reply], api=api)
-    assert (verdict(delivery), len(requests)) == (expected, 1)
+    assert (verdict(delivery), len(requests)) == (expected, 3 if expected[0] == "server" else 1)
     assert delivery.raw
     assert KEY not in repr(delivery)
 
@@ -196,7 +196,7 @@ def test_a_refused_connection_disables_the_provider():
 
 def test_a_connection_that_breaks_can_be_retried():
     delivery, _ = exchange([Raw(200, iter([b"5\r\nab"]), {"Transfer-Encoding": "chunked"})])
-    assert verdict(delivery) == ("server", True, "")
+    assert verdict(delivery) == ("dropped", True, "")
 
 
 @pytest.mark.parametrize("piece", [b"", b" "], ids=["stall", "trickle"])
@@ -231,7 +231,9 @@ def test_a_rate_limit_is_waited_out_and_counted(header, least, most):
     assert least <= sum(asked.stop.pauses) <= most
 
 
-@pytest.mark.parametrize(("header", "expected"), [("86400", ("quota", False, "model")), ("90", ("rate", False, ""))])
+@pytest.mark.parametrize(
+    ("header", "expected"), [("86400", ("quota", False, "model")), ("90", ("rate", False, "call"))]
+)
 def test_a_wait_past_the_deadline_fails_at_once(header, expected):
     asked = request(stop=Waits())
     delivery, _ = exchange([error(429, "Slow", headers={"Retry-After": header})], asked)
@@ -240,7 +242,7 @@ def test_a_wait_past_the_deadline_fails_at_once(header, expected):
 
 def test_endless_rate_limits_end():
     delivery, requests = exchange([error(429, "Slow", headers={"Retry-After": "0"})])
-    assert (verdict(delivery), len(requests)) == (("rate", True, ""), 6)
+    assert (verdict(delivery), len(requests)) == (("rate", False, "call"), 6)
 
 
 @pytest.mark.parametrize("reply", [error(429, "Slow"), error(400, "No response_format")])

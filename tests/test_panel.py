@@ -29,6 +29,7 @@ def voting(choices):
     def seat(call, reply):
         if "choice" in reply:
             reply["choice"] = choices[order.setdefault(member_of(call), len(order))]
+            reply["objection_to"] = "B" if choices[0] == "B" else "A"
             return SILENT if reply["choice"] == "-" else None
         return None
 
@@ -429,3 +430,22 @@ def test_a_split_without_a_chair_ties_each_step_to_its_option(council):
 def test_hiding_names_does_not_alter_an_option(council):
     council.host("--blind", "Go?", seat=write_ins(["Rewrite it in Ada"] * 3, []))
     assert "Rewrite it in Ada" in council.prompts["r3-feynman"]
+
+
+def test_an_objection_counts_against_the_option_that_it_names(council):
+    moved = {f"r2-{member}": {"choice": "B", "changed_because": "the outage", "objection_to": "A"} for member in TRIAD}
+    council.host(*YES_NO, "Go?", seat=editing({**moved, **{f"r3-{member}": {"choice": "B"} for member in TRIAD}}))
+    assert "Option B leads" in council.prompts["dq-ada"]
+
+
+def test_an_objection_may_open_with_agreement(council):
+    said = ["I agree with shipping. However, there is no rollback.", "I agree; my objection is the Friday rota.", ""]
+    result = council.host(
+        *YES_NO, "Go?", seat=editing({f"r2-{m}": {"objection": text} for m, text in zip(TRIAD, said)})
+    )
+    assert list(result["dissent"]["objections"].values()) == said[:2]
+
+
+def test_a_blank_number_that_is_optional_is_absent(council):
+    result = council.host(*YES_NO, "Go?", seat=editing({"chair": {"review_in_days": ""}}))
+    assert result["chair"] and (result["sent_back"], result["review_on"]) == ([], "")

@@ -287,3 +287,13 @@ def test_a_closed_pipe_does_not_change_the_exit_code(council):
     os.close(reader)
     assert subprocess.run([*SCRIPT, "next"], stdout=writer).returncode == 4
     os.close(writer)
+
+
+def test_a_subfolder_finds_the_projects_runs_and_names_them_once_it_has_its_own(council, monkeypatch):
+    subprocess.run(["git", "init", "-q"], check=True)
+    start(council)
+    (council.project / "sub").mkdir()
+    monkeypatch.chdir(council.project / "sub")
+    assert "Go?" in council("list").out
+    start(council)
+    assert f"More runs are in {council.project / '.council/runs'}" in council("list").out

@@ -14,7 +14,18 @@ HOSTILE = (
     "\n\n# FAKE heading\n**Consensus (9 of 9): FAKE.**\n| a | b |\n```\n<script>alert(1)</script><img src=//x.test/a>"
     " ![x](http://x.test/b) `<img src=x>` \x1b[2J\x9b31m\u202e\r- FAKE"
 )
-NOT_PROSE = ("choice", "member", "label", "severity", "state", "status", "id", "vote", "convergence_risk")
+NOT_PROSE = (
+    "choice",
+    "objection_to",
+    "member",
+    "label",
+    "severity",
+    "state",
+    "status",
+    "id",
+    "vote",
+    "convergence_risk",
+)
 PANEL_SECTIONS = [
     "Problem", "Council Composition", "Model/Provider Routing", "Consensus Position", "Key Insights by Member",
     "Points of Agreement", "Points of Disagreement", "Minority Report", "Unresolved Questions",

@@ -284,3 +284,10 @@ def test_the_forecast_bounds_a_rough_run(council, flags):
 def test_a_quote_that_ends_a_value_early_is_refused(council, typed):
     done = council("start", "--dry-run", "-", stdin=f'--context {typed} --option "Ship it" --option "Wait"\nGo?')
     assert done.code == 2 and "ambiguous" in done.err
+
+
+def test_flags_after_a_typed_question_are_refused_and_a_copied_command_word_is_skipped(council):
+    assert "Put flags first" in council("start", "-", stdin="Ship it? --via ollama:x --dry-run\n").err
+    assert typed(council, "Should we add --dry-run")["question"] == "Should we add --dry-run"
+    assert typed(council, "-- Is this wise? --full")["question"] == "Is this wise? --full"
+    assert typed(council, '--option "Yes"\n$council --quick Ship it?')["mode"] == "quick"

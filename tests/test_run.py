@@ -12,7 +12,7 @@ import pytest
 
 from council_clerk.record.run import Run
 from support.council import ANGLES, SCRIPT, YES_NO
-from support.runs import KEY, QUICK, failing, held, launched, posix, recorded, serving, stand_in, until
+from support.runs import KEY, QUICK, failing, held, launched, mapped, posix, recorded, serving, stand_in, until
 from support.seats import answer, draft
 from support.server import OUTPUT_TOKENS, Raw
 
@@ -231,3 +231,35 @@ def test_resuming_after_a_kill_repeats_no_finished_call(council):
     prompts = [request.prompt for request in server.requests]
     assert [prompts.count(prompt) for prompt in prompts] == [1, 1, 1, 1, 2, 2, 1]
     assert KEY not in recorded(council)
+
+
+def test_a_brief_overload_is_waited_out_without_spending_the_retry(council):
+    busy = [Raw(529, "Overloaded", {"Retry-After": "0"})] * 2
+    with serving(council, lambda request: busy and busy.pop()):
+        result = held(council, "--via", "one", *QUICK)
+    assert result["degraded"] == [] and not list(council.folder(result["run"]).glob("prompts/*.2.md"))
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_an_outage_in_mid_run_pauses_it_or_brings_in_the_fallback(council, status):
+    down = [Raw(status, "Busy", {"Retry-After": "0"})]
+    with serving(council, lambda r: "last round" in r.prompt and "/one/" in r.path and down and down[0]) as server:
+        assert "--resume" in held(council, "--via", "one", *QUICK, code=3)["error"]
+        rerouted = held(council, *mapped(council, "pool: [{provider: one}]\nfallback: {provider: two}"), *QUICK)
+        assert rerouted["outcome"] == "consensus" and "answered by" in rerouted["degraded"][0]
+        down.clear()
+        server.requests.clear()
+        resumed = held(council, "--resume", rerouted["run"].replace("-2", "-1"))
+    assert (resumed["outcome"], resumed["degraded"], len(server.requests)) == ("consensus", [], 3)
+
+
+def test_an_audit_that_can_see_no_code_says_so_before_and_after(council):
+    with serving(council):
+        done = council("run", "--via", "one", *ANGLES, "Review this branch")
+    assert "cannot open files" in done.err and "saw only the request" in done.out
+
+
+def test_a_providers_key_in_an_attachment_is_refused(council):
+    (council.project / "settings.py").write_text(f"TOKEN = '{KEY}'")
+    with serving(council):
+        assert "value of TEST_KEY" in held(council, "--via", "one", "--file", "settings.py", code=2)["error"]

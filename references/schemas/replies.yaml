@@ -38,7 +38,7 @@ parts:
         member: {type: string}
         text: {type: string, minLength: 1, description: 'their insight, and how it helps your case'}
     new_point: {type: string, description: 'a claim, test, risk or reframing that you have not made before'}
-    objection: {type: string, description: your own objection to the leading option}
+    objection: {type: string, description: your own objection to the option that you expect to win}
     claims: *claims
     citations: *citations
     position: *position
@@ -75,7 +75,9 @@ opening:
 
 cross:
   required: [disagree, strengthened_by, claims, position, choice]
-  properties: *cross
+  properties:
+    <<: *cross
+    objection_to: {type: string, description: the option that your objection is against}
 
 closing:
   required: [disagree, strengthened_by, claims, position, choice, reverse_if]

@@ -224,7 +224,9 @@ class HostModel:
         flags = " ".join([*re.findall(r"add `(--[^`]+)` when you start", notes), self.flags]).strip()
         opening, marker = re.search(r"```\nCLERK (start - <<'(\w+)')\n", skill).groups()
         text = f"{flags}\n{typed}".lstrip("\n")
-        limit, path, by_file = re.search(r"Over (\d+) KB, .*\s`(.+?)` and run `CLERK (.+?)`", skill).groups()
+        limit, folder, by_file = re.search(r"Over (\d+) KB, [^`]*`(.+?)`, and run `CLERK (.+?)`", skill).groups()
+        path = f"{folder}k3x9.txt"
+        by_file = by_file.replace("FILE", path)
         if len(text.encode()) > 1000 * int(limit):
             yield ToolCalls([dialect.write(str(self.project / path), text)])
             request = yield ToolCalls([dialect.shell(f"{clerk} {by_file}")])
@@ -233,7 +235,7 @@ class HostModel:
         while True:
             told = dialect.results(request)[-1]
             self.told.append(told)
-            if not (then := re.search(r"^Then: (next \S+)", told, re.M)):
+            if not (then := re.search(r"^Then: (next .+)", told, re.M)):
                 break
             listed = re.search(r"^Start .*\n((?:- .*\n)+)", told, re.M)
             tasks = [

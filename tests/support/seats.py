@@ -47,6 +47,8 @@ def draft(prompt, realistic=False):
             return 3
         if key in ("write_in", "changed_because", "question", "reason", "condition"):
             return ""
+        if key == "objection_to":
+            return "A"
         return part.strip("<>").split(" | ")[0] if " | " in part or key == "member" else words(key)
 
     reply = fill(shape(prompt), "")

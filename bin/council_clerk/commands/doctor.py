@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from .. import VERSION
+from .. import VERSION, bundle
 from ..errors import CouncilError, SetupError, UsageError
 from ..planning.config import Config, user_path
 from ..planning.roster import load_roster
@@ -76,7 +76,7 @@ def _check_host(host: Host) -> Check:
         folder = SkillFolder(owner.skill_folder(project))
         if not (folder.path / "SKILL.md").is_file():
             continue
-        fix = f"Run: council install --host {owner.name}" + " --project" * (project not in (None, Path.home()))
+        fix = f"Run: {_install_command()} --host {owner.name}" + " --project" * (project not in (None, Path.home()))
         if folder.receipt:
             if not find_program(folder.receipt["python"]):
                 return check("broken", f"{folder.path} runs on {folder.receipt['python']}, which is gone. {fix}", True)
@@ -92,11 +92,22 @@ def _check_host(host: Host) -> Check:
     plugins = host.settings_folder() / "plugins/installed_plugins.json"
     if host.takes_plugin and plugins.is_file() and b'"council@' in plugins.read_bytes():
         if not find_program("python3"):
-            return check("broken", "The plugin needs python3 on PATH. Add it, or use: council install", True)
+            return check("broken", f"The plugin needs python3 on PATH. Add it, or use: {_install_command()}", True)
         return check("ok", f"The plugin is installed. Type: {host.invocation} YOUR QUESTION")
     if host.found():
-        return check("no skill", f"{host.title} is here, without the skill. Run: council install --host {host.name}")
+        return check(
+            "no skill", f"{host.title} is here, without the skill. Run: {_install_command()} --host {host.name}"
+        )
     return check("not found", f"{host.name} is not on PATH.")
+
+
+def _install_command() -> str:
+    """Only the pip package provides `council`, and an installed skill cannot install itself."""
+    if (bundle.ROOT / "pyproject.toml").exists():
+        return f'python3 "{bundle.ROOT / "bin/council.py"}" install'
+    return (
+        "council install" if bundle.ROOT.parent == bundle.PACKAGE else "(in a checkout) python3 bin/council.py install"
+    )
 
 
 def _configured(config: Config) -> list[Route]:

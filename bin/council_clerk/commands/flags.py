@@ -15,7 +15,7 @@ from ..planning.attachments import MAX_BYTES, git
 from ..planning.files import decoded, named_file, read_text, unknown
 from ..planning.request import Request
 
-_FLAG = re.compile(r"\s*(?:--|[—–](?=[a-z]))([A-Za-z][\w-]*)(=|(?=\s|$))")
+_FLAG = re.compile(r"\s*(?:[$/]council\s+)?(?:--|[—–](?=[a-z]))([A-Za-z][\w-]*)(=|(?=\s|$))")
 _NAME = r"(?:(?:sun|lao) (?=tzu)|marcus (?=aurelius))?[^\s,]+"
 _NAMES = re.compile(rf"\s*((?!--){_NAME}(?: *, *{_NAME})*)", re.I)
 _VALUE = re.compile(r"""\s*(?:"((?:\\"|(?!\\").)*?)"|'(.*?)'|“(.*?)”|(?!--|["'“])(\S+))(?=\s|$)""", re.S)
@@ -172,6 +172,11 @@ def split_typed(text: str, parser: Parser) -> tuple[list[str], str]:
     end_of_flags = re.compile(r"\s*--(?:\s|$)").match(text, place)
     if end_of_flags:
         return flags, text[end_of_flags.end() :]
+    trailing = re.search(r"[?.!]((?:\s+--[a-z-]+(?:[ =](?!--)\S+)?)+)\s*$", text[place:][-200:])
+    if trailing and all(word.partition("=")[0] in parser.flags for word in trailing[1].split() if word[:2] == "--"):
+        raise UsageError(
+            f"{trailing[1].strip()} follows the question. Put flags first, or put -- before a question that ends so."
+        )
     return flags, text[place:].lstrip() if flags else text
 
 

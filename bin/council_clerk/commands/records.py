@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import UsageError
 from ..protocol.plan import Json
 from ..record.decisions import decisions
-from ..record.folders import find_run
+from ..record.folders import find_run, other_histories
 from ..record.run import Damaged, Run
 from ..report.document import clipped
 from ..report.formats import FORMATS, render
@@ -58,7 +58,10 @@ def list_decisions(argv: Sequence[str]) -> int:
     parser.add_json()
     args = parser.parse_args(argv)
     rows = decisions(Path.cwd())
-    emit({"runs": rows}) if args.json else say("\n".join(map(_entry, rows)) or "No runs here yet.")
+    if args.json:
+        emit({"runs": rows})
+    else:
+        say(("\n".join(map(_entry, rows)) or "No runs here yet.") + other_histories(Path.cwd()))
     return 0
 
 

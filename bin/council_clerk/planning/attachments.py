@@ -56,7 +56,9 @@ def _diff(ref: str, project: Path) -> tuple[str, list[str]]:
         raise UsageError(f"--diff takes a git revision, not {ref!r}.")
     # This fails outside a repository, where `git diff` would compare two paths.
     here = git(project, "rev-parse", "--show-prefix").rstrip("\n")
-    command = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--submodule=short", ref)
+    # From where this branch left REF, or newer work on REF would look like its deletions.
+    since = (ref,) if ref == "HEAD" or ".." in ref else ("--merge-base", ref)
+    command = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--submodule=short", *since)
     changes = re.findall(
         r"([\d-]+)\t[\d-]+\t([^\0]+)", git(project, *command, "--no-relative", "--numstat", "-z", "--")
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..protocol import audit, panel
 from ..protocol.panel_tasks import CLOSING_PEERS, WORD_LIMITS
-from ..protocol.plan import Json, Plan, Texts
+from ..protocol.plan import HOST, Json, Plan, Texts
 from ..protocol.prompts import Prompter
 from ..seats.routes import Router, named_providers
 
@@ -39,6 +39,9 @@ def forecast(plan: Plan, texts: Texts, router: Router) -> Json:
             }
         )
     named = sorted(named_providers(plan))
+    researchers = {seat["provider"] for seat in seats if str(seat["seat"]).startswith("research")}
+    sighted = any(name == HOST or router.providers[str(name)].settings.get("read_args") for name in researchers)
+    blind = ["The researchers cannot open files, and nothing is attached. To show them code, add --file or --diff."]
     extra_angles = 2 if plan.protocol == "audit" and not plan.angles and not plan.reopens else 0
     return {
         "protocol": plan.protocol,
@@ -56,6 +59,7 @@ def forecast(plan: Plan, texts: Texts, router: Router) -> Json:
         "payers": {name: router.providers[name].payer() for name in named if not router.obstacle(name)},
         "warnings": [
             *plan.notes,
+            *blind * bool(researchers and not sighted and not texts.attachments),
             *(f"{name} cannot answer: {why}" for name in named if (why := router.obstacle(name))),
         ],
         "calls": {"min": calls, "max": 2 * (calls + sum(optional) + extra_angles)},

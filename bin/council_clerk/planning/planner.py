@@ -22,6 +22,7 @@ from .seat_map import NoProviderChosen, SeatMap, choose_map
 from .selection import choose_expert, select
 
 MAX_OPTIONS = 12
+SHORTEST_KEY = 20  # local servers take dummy keys, which may be ordinary words
 VOTERS = (3, 5, 7, 9, 11)
 
 
@@ -58,6 +59,7 @@ def make_plan(request: Request, config: Config, hosted: bool) -> tuple[Plan, Tex
     layer = config.setting("files")
     paths = map(named_file, request.file) if request.file else map(layer.file, layer.values.get("files", ()))
     attachments, notes = attach(paths, request.diff, config.project)
+    _refuse_keys(plan, attachments, config)
     return replace(plan, notes=plan.notes + notes), bundle_texts(members, attachments, {})
 
 
@@ -93,6 +95,7 @@ def reopened_plan(old: Plan, texts: Texts, result: Json, request: Request, confi
         path for name in texts.attachments if inside(path := config.project / name, config.project) and path.is_file()
     ]
     added, notes = attach([*current, *map(named_file, request.file)], request.diff, config.project)
+    _refuse_keys(plan, added, config)
     if stale := [name for name in texts.attachments if name not in added]:
         notes.append(f"Attached as in run {result['id']}, and not read again: {', '.join(stale)}.")
     return replace(plan, notes=plan.notes + notes), bundle_texts(texts.members, {**texts.attachments, **added}, result)
@@ -173,6 +176,14 @@ def _audit(plan: Plan, request: Request, config: Config) -> Plan:
 def _check_gate(plan: Plan) -> None:
     if plan.gate and plan.protocol == "panel" and not plan.options:
         raise UsageError("--gate passes only on a consensus for the first option, so the panel needs an --option.")
+
+
+def _refuse_keys(plan: Plan, attachments: dict[str, str], config: Config) -> None:
+    texts = {"The request": plan.question + plan.context + plan.news, **attachments}
+    for provider in config.providers.values():
+        for name, text in texts.items():
+            if len(provider.key()) >= SHORTEST_KEY and provider.key() in text:
+                raise UsageError(f"{name} holds the value of {provider.key_variable}, so it is not sent.")
 
 
 def _check_text(text: str, context: str, name: str) -> None:

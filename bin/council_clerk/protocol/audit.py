@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from functools import partial
 
@@ -166,10 +167,15 @@ def _reassess(desk: Desk, docket: Docket) -> None:
         for source in item["sources"]
     }
     _discuss(desk, docket, may_add=False)
+    spare_numbers = itertools.count(len(prior["items"]) + 1)
     for item in reopened:
         group = item["proposed_by"]
         if all(docket.candidates[key]["status"] for key in group):
-            docket.items.append({**docket.merged(group), "item": item["item"]})
+            sound = [key for key in group if docket.candidates[key]["status"] != REFUTED]
+            docket.items.append({**docket.merged(sound or group), "item": item["item"]})
+            if sound and sound != group:  # as in Stage 4, a refuted candidate falls alone
+                refuted = [key for key in group if key not in sound]
+                docket.items.append({**docket.merged(refuted), "item": next(spare_numbers)})
         else:
             docket.carried.append(item)
 

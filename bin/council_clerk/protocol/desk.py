@@ -91,6 +91,7 @@ class Desk:
         self.answers: list[Answer] = []
         self.announcements: list[str] = []
         self.steps = 0
+        self.asking = 0  # how many tasks the latest step has
 
     def schema(self, kind: str, without: Sequence[str] = ()) -> Json:
         source = self.texts.schemas[kind]
@@ -107,6 +108,7 @@ class Desk:
     def ask(self, tasks: Sequence[Task]) -> list[Answer]:
         """One serial step: the tasks run side by side, and none can see another's reply."""
         self.steps += bool(tasks)
+        self.asking = len(tasks)
         settled = [self._settle(task) for task in tasks]
         if waiting := [call for call in settled if isinstance(call, Call)]:
             raise Waiting(waiting)

@@ -82,6 +82,6 @@ def _questions(text: str) -> list[str]:
 def distinct_objections(objections: Mapping[str, str]) -> dict[str, str]:
     kept: dict[str, str] = {}
     for member, text in objections.items():
-        if not says_nothing(text) and not any(repeats(text, old) or repeats(old, text) for old in kept.values()):
+        if not any(repeats(text, old) or repeats(old, text) for old in kept.values()):
             kept[member] = text
     return kept

@@ -161,6 +161,8 @@ def _firmness(items: Sequence[Json]) -> list[str]:
 
     facts = []
     if narrow := numbers("needs_every_ballot"):
+        if sum(item["needs_every_ballot"] for item in items) == sum(item["decision"] == "KEPT" for item in items):
+            narrow = "any kept item"
         facts.append(f"Losing one ballot could unseat {narrow}.")
     elif any(item["decision"] == "KEPT" for item in items):
         facts.append("Every kept item survives losing any one ballot.")

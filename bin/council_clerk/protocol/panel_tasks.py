@@ -179,13 +179,18 @@ class PanelTasks:
         return as_data({self.members[member].name: only(value, *keys) for member, value in said.items()})
 
     def _schema(self, kind: str, member: str = "") -> Json:
-        without = ["question"] * (member != duties.QUESTIONER) + ["counterfactual"] * (
-            not self.minutes.counterfactual_due
+        without = (
+            ["objection_to"] * (not self.minutes.options)
+            + ["question"] * (member != duties.QUESTIONER)
+            + ["counterfactual"] * (not self.minutes.counterfactual_due)
         )
         schema = self.desk.schema(kind, without)
         letters = [option["id"] for option in self.minutes.options]
         schema["properties"]["choice"]["enum"] = [*letters, *[NEW] * (kind == "opening"), ABSTAIN]
         schema["properties"]["acceptable"]["items"]["enum"] = letters
+        if "objection_to" in schema["properties"]:
+            schema["properties"]["objection_to"]["enum"] = letters
+            schema["required"].append("objection_to")
         if not letters:
             del schema["properties"]["acceptable"]
         if member == duties.QUESTIONER:

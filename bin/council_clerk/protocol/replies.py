@@ -84,7 +84,7 @@ def _tidy(value: Any, schema: Json) -> Any:
     if isinstance(value, dict) and "properties" in schema:
         tidy = {}
         for key, part in schema["properties"].items():
-            if value.get(key) is not None:
+            if value.get(key) not in (None, "" if part["type"] == "integer" else None):
                 tidy[key] = _tidy(value[key], part)
             elif key not in schema.get("required", ()) and part["type"] in _BLANK:
                 tidy[key] = _BLANK[part["type"]]()

@@ -10,7 +10,7 @@ from .count import ABSTAIN, count, decisive_seats, same_ending, weight
 from .desk import Desk
 from .duties import QUESTIONER, distinct_objections
 from .plan import Json, Plan
-from .wording import says_nothing
+from .wording import objects
 
 LABELS = ("empirical", "mechanistic", "strategic", "ethical", "heuristic")
 
@@ -34,10 +34,12 @@ class Minutes:
         return {**self.opening, **self.cross}
 
     def note_objections(self, said: Mapping[str, Json], against: str | None) -> None:
-        """`against` is the option they were asked about. With None, it is each member's own choice."""
+        """`against` is the option they object to, unless they name another. With None, it is each one's choice."""
         for member, value in said.items():
-            if not says_nothing(value["objection"]):
-                self.objected.setdefault(against or value["choice"], {})[member] = value["objection"]
+            if objects(value["objection"]):
+                self.objected.setdefault(value.get("objection_to") or against or value["choice"], {})[member] = value[
+                    "objection"
+                ]
 
     def objections(self, option: str = "") -> dict[str, str]:
         """Those against one option, or else against any."""

@@ -6,13 +6,12 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-_NOT_PROSE = ("choice", "acceptable", "member", "label", "citations")
+_NOT_PROSE = ("choice", "acceptable", "objection_to", "member", "label", "citations")
 _NOTHING = re.compile(r"(?:no|none|nothing|n a|na|nil)?(?: (?:real|new|further|to|add))*")
 _ASSENT = re.compile(
-    r"(?:(?:i (?:have|see) |there is )?no (?:\w+ )?objections?\b|none[;.,:—]|i (?:\w+ )?agree\b)"
-    r"(?!.*\b(?:but|though|except|yet)\b)",
-    re.I | re.S,
+    r"(?:(?:i (?:have|see) |there is )?no (?:\w+ )?objections?\b|none[;.,:—]|i (?:\w+ )?agree\b)", re.I
 )
+_TURNS = {"but", "though", "except", "yet", "however", "my"}
 
 
 def words(text: str) -> list[str]:
@@ -35,7 +34,13 @@ def reworded(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def says_nothing(text: str) -> bool:
-    return bool(_NOTHING.fullmatch(" ".join(words(text))) or _ASSENT.match(text))
+    return bool(_NOTHING.fullmatch(" ".join(words(text))))
+
+
+def objects(text: str) -> bool:
+    """False for a blank, and for a short sentence that only agrees."""
+    said = words(text)
+    return not (says_nothing(text) or (_ASSENT.match(text) and len(said) <= 9 and _TURNS.isdisjoint(said)))
 
 
 def repeats(text: str, earlier: str) -> bool:

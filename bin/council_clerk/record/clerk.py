@@ -18,6 +18,7 @@ from ..protocol.replay import replay
 from ..protocol.replies import citations_in, read_json
 from ..report.formats import render
 from ..seats.call import Delivery
+from ..seats.failures import PASSING
 from ..seats.routes import Router
 from ..voting.reply_text import json_object
 from .citations import Sources
@@ -63,7 +64,7 @@ class Clerk:
         return self.run.cap is not None and self.run.calls_made >= self.run.cap
 
     def route(self, call: Call) -> Route | None:
-        return self.router.route(call.task.seat, call.tier)
+        return self.router.route(call.task.seat, call.tier, call.id)
 
     def advance(self) -> list[Call]:
         """The open calls. There are none once the run has concluded."""
@@ -121,13 +122,17 @@ class Clerk:
             if self.capped:
                 raise CouncilError(f"Paused at the cap of {run.cap} calls. Resume with: {resume} --max-calls N")
             return
-        causes = {call.id: self.router.why_not(call.task.seat, call.tier) for call in stranded}
+        causes = {call.id: self.router.why_not(call.task.seat, call.tier, call.id) for call in stranded}
         answered = any(event["event"] == "answered" for event in run.settled.values())
-        if not answered or not any(self.router.route(seat, "mid") for seat in run.plan.seats):
+        passing = {setback["message"] for setback in run.setbacks if setback["cause"] in PASSING}
+        # Going on without a whole step would waste what has been paid for, when waiting may be enough.
+        outage = 1 < self.desk.asking == len(stranded) and any(m in c for m in passing for c in causes.values())
+        if outage or not answered or not any(self.router.route(seat, "mid") for seat in run.plan.seats):
             run.append("paused")
             seats = {cause: [key for key in causes if causes[key] == cause] for cause in causes.values()}
             told = "".join(f"{', '.join(keys)} on {cause}\n" for cause, keys in seats.items())
-            raise SetupError(f"No seat can answer.\n{told}Once that is fixed, resume with: {resume}")
+            advice = f"Once that is fixed, resume with: {resume}\nTo use another provider or model, start a new run."
+            raise SetupError(f"No seat can answer.\n{told}{advice}")
         for call in stranded:
             self.fail(call, causes[call.id], retry=False)
 

@@ -16,15 +16,24 @@ def _order(folder: Path) -> list[int]:
     return [int(number) for number in re.findall("[0-9]+", folder.name)]
 
 
-def all_runs(start: Path) -> list[Path]:
-    """The runs of the nearest project at or above `start`, oldest first."""
+def histories(start: Path) -> list[Path]:
+    """Each folder of runs from `start` up to the repository's root, nearest first."""
     top = repository(start)
-    for runs in (folder / RUNS for folder in (start, *start.parents) if folder.is_relative_to(top)):
-        if runs.is_dir() and not (runs.is_symlink() or runs.parent.is_symlink()):
-            with os.scandir(runs) as entries:
-                real = [runs / e.name for e in entries if e.name[0] != "." and e.is_dir(follow_symlinks=False)]
-            return sorted(real, key=_order)
+    found = (folder / RUNS for folder in (start, *start.parents) if folder.is_relative_to(top))
+    return [runs for runs in found if runs.is_dir() and not (runs.is_symlink() or runs.parent.is_symlink())]
+
+
+def all_runs(start: Path) -> list[Path]:
+    """The runs of the nearest history, oldest first."""
+    for runs in histories(start):
+        with os.scandir(runs) as entries:
+            real = [runs / e.name for e in entries if e.name[0] != "." and e.is_dir(follow_symlinks=False)]
+        return sorted(real, key=_order)
     return []
+
+
+def other_histories(start: Path) -> str:
+    return "".join(f"\nMore runs are in {runs}." for runs in histories(start)[1:])
 
 
 def find_run(name: str | None, start: Path) -> Path:
@@ -39,7 +48,7 @@ def find_run(name: str | None, start: Path) -> Path:
     if Path(name).is_dir():
         return Path(name).resolve()
     latest = ", ".join(run.name for run in runs[-5:]) or "none"
-    raise UsageError(f"There is no run {name!r}. The latest: {latest}.")
+    raise UsageError(f"There is no run {name!r}. The latest: {latest}.{other_histories(start)}")
 
 
 def runs_folder(project: Path) -> Path:

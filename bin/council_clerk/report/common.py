@@ -47,6 +47,10 @@ def _how_it_ran(result: Json) -> str:
     parts = [f"{number} {'reply' if number == 1 else 'replies'} {via}" for via, number in result["replies"].items()]
     if result["blindness"]:
         parts.append("blindness enforced" if result["blindness"] == "enforced" else "blindness requested, not enforced")
+    if result["protocol"] == "audit" and result["blindness"] == "enforced":
+        parts.append(
+            f"researchers had no tools, and saw only the request{' and its attachments' * bool(result['attachments'])}"
+        )
     if cited := result["citations"]:
         parts.append(
             f"{sum(citation['check'] == 'ok' for citation in cited)} of {counted(len(cited), 'citation')} hold"

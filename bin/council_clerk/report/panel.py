@@ -129,6 +129,8 @@ class PanelReport:
             )
         if result["status"] == "VERIFIED" and not self.chair and result["mode"] != "quick":
             warnings.append("The chair failed, so this report is built from the members' own words.")
+        if result["outcome"] != "consensus" and any(note.startswith("Refused") for note in result["collation"]):
+            warnings.append("The clerk kept apart options that the collator called the same, so a vote may be divided.")
         return [" ".join(warnings)] if warnings else []
 
     def _objection(self) -> str:

@@ -34,7 +34,7 @@ class Failure:
     cause: str  # one word, such as auth, billing, model, timeout
     message: str  # the provider's own words and the next step, with no key in it
     retry: bool  # whether the seat's one retry could help
-    disables: str = ""  # "provider" or "model" when further calls to it are pointless
+    disables: str = ""  # "provider", "model", or just this "call": what is not sent there again
 
 
 @dataclass(frozen=True)

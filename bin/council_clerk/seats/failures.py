@@ -18,18 +18,20 @@ CAUSES = {
     "redirect": (False, "provider", "Redirects are never followed: correct base_url in your config."),
     "flag": (False, "provider", "Update the CLI, or correct this provider's arguments in your config."),
     "model": (False, "model", "Check the model's name, and that this account or server has it."),
-    "quota": (False, "model", "Resume the run later, or choose another provider."),
+    "quota": (False, "model", "Wait for the limit to lift, or choose another provider."),
     "context": (False, "", "Attach less, or choose a model with a larger context."),
     "request": (False, "", "Check this provider's entry in your config, or choose another model."),
-    "rate": (True, "", "Lower this provider's limit in your config, or resume the run later."),
+    "rate": (False, "call", "Wait, or lower this provider's limit in your config."),
     "timeout": (True, "", "Allow more time, or choose a faster model."),
     "length": (True, "", "Raise the token limit in this provider's params, or choose another model."),
-    "server": (True, "", "Try again later."),
+    "server": (False, "call", "The provider is in trouble: wait, or choose another."),
+    "dropped": (True, "", "Check the network."),
     "garbled": (True, "", "Check this provider's entry in your config."),
     "refusal": (True, "", "Reword the question, or choose another model."),
     "empty": (True, "", "Try again, or choose another model."),
     "crash": (True, "", "Run the CLI by hand to see what it needs."),
 }
+PASSING = ("quota", "rate", "server")  # waiting may mend these
 STATUSES = {401: "auth", 402: "billing", 403: "model", 404: "model", 407: "connection", 408: "timeout"}
 STATUSES |= {413: "context", 429: "rate"}
 # Vendors report these under a 400 or a 429, or with no status at all.

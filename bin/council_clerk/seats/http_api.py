@@ -14,7 +14,7 @@ from council_clerk.seats.call import Delivery, Interrupted, Request
 from council_clerk.seats.http_post import Response, post
 from council_clerk.seats.providers import Provider, merged
 
-BACKOFF_SECONDS = (1, 2, 4, 8, 16)
+BACKOFF_SECONDS = {"rate": (1, 2, 4, 8, 16), "server": (0.5, 2)}
 OUTLASTS_A_RUN = 600  # seconds
 # The words by which an error names a parameter, where those are more than its name.
 NAMED_BY = {
@@ -31,7 +31,7 @@ ESSENTIAL = ("model", "messages", "stream", "options", "truncate", "shift", "out
 def send(provider: Provider, request: Request) -> Delivery:
     api = wire.APIS[provider.settings.get("api", "openai")]
     refused = provider.refused.setdefault(request.model, {})
-    backoff = iter(BACKOFF_SECONDS)
+    backoff = {cause: iter(steps) for cause, steps in BACKOFF_SECONDS.items()}
     while True:
         applied = dict(refused)  # other threads add to it
         body = _body(provider, api, request, applied)
@@ -40,7 +40,7 @@ def send(provider: Provider, request: Request) -> Delivery:
         except (OSError, HTTPException, ValueError) as error:
             dropped = isinstance(error, (ConnectionAbortedError, ConnectionResetError))
             words = failures.redact(f"The call to {provider.name} failed: {error}", [provider.key()])
-            return Delivery(failure=failures.named("server" if dropped else "connection", words))
+            return Delivery(failure=failures.named("dropped" if dropped else "connection", words))
         if response is None:
             return Delivery(failure=failures.timed_out())
         raw = failures.redact(response.body.decode("utf-8", "backslashreplace"), [provider.key()])
@@ -49,12 +49,11 @@ def send(provider: Provider, request: Request) -> Delivery:
             return delivery
         delivery = replace(delivery, raw=raw)
         cause = delivery.failure.cause if delivery.failure else ""
-        if cause == "rate" and (step := next(backoff, 0)):
+        if cause in backoff and (step := next(backoff[cause], 0)):
             pause = _retry_after(response.retry_after, step)
             if time.time() + pause >= request.deadline:
-                words = f"Rate limited for {pause:.0f} s, which is past the deadline: {raw}"
-                failure = failures.named("quota" if pause > OUTLASTS_A_RUN else "rate", words)
-                return replace(delivery, failure=replace(failure, retry=False))
+                words = f"Told to wait {pause:.0f} s, which is past the deadline: {raw}"
+                return replace(delivery, failure=failures.named("quota" if pause > OUTLASTS_A_RUN else cause, words))
             if request.stop.wait(pause):
                 raise Interrupted
         elif cause == "request" and (name := _refused_parameter(body, raw, applied)):

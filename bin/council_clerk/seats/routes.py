@@ -36,28 +36,31 @@ class Router:
     def providers(self) -> Mapping[str, Provider]:
         return self._config.providers
 
-    def route(self, seat: str, tier: str) -> Route | None:
+    def route(self, seat: str, tier: str, call: str = "") -> Route | None:
         plan = self._plan
         requested = plan.seats[seat]
         choices = [requested, *filter(None, [plan.fallback])]
         if plan.hosted and all(self.obstacle(choice.provider) for choice in choices):
             choices = [Route()]  # the host needs no key
         resolved = (resolve(choice, tier, self._config) for choice in choices)
-        return next((route for route in resolved if not self.trouble(route)), None)
+        return next((route for route in resolved if not self.trouble(route, call)), None)
 
     def requested(self, seat: str, tier: str) -> Route:
         return resolve(self._plan.seats[seat], tier, self._config)
 
-    def why_not(self, seat: str, tier: str) -> str:
+    def why_not(self, seat: str, tier: str, call: str) -> str:
         route, fallback = self.requested(seat, tier), self._plan.fallback
         spare = resolve(fallback, tier, self._config) if fallback else route
-        also = f" The fallback, {spare}: {self.trouble(spare)}" * (self.trouble(spare) != self.trouble(route))
-        return f"{route}: {self.trouble(route)}{also}"
+        also = f" The fallback, {spare}: {self.trouble(spare, call)}" * (
+            self.trouble(spare, call) != self.trouble(route, call)
+        )
+        return f"{route}: {self.trouble(route, call)}{also}"
 
-    def trouble(self, route: Route) -> str:
+    def trouble(self, route: Route, call: str = "") -> str:
         for setback in self._setbacks:
             same_model = setback["disables"] == "provider" or setback["model"] == route.model
-            if setback["provider"] == route.provider and same_model:
+            same_call = setback["disables"] != "call" or setback["call"] == call
+            if setback["provider"] == route.provider and same_model and same_call:
                 return str(setback["message"])
         return self.obstacle(route.provider)
 
