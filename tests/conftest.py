@@ -21,3 +21,14 @@ def council(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(project)
     monkeypatch.setattr(clerk, "SETTLE_SECONDS", 0)
     return Council(project, home, monkeypatch, capsys)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """The clerk needs git only for --diff, so a machine with only Python skips the tests that set up a repository."""
+    try:
+        return (yield)
+    except FileNotFoundError as error:
+        if error.filename == "git":
+            pytest.skip("git is not installed")
+        raise

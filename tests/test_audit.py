@@ -264,7 +264,7 @@ def test_reopening_reassesses_and_revotes_only_the_open_items(council):
     assert council.steps == [["discuss"], [f"voter-{n}" for n in range(1, 6)]]
     assert re.findall(r'"id": "(A\d-i\d)"', council.prompts["voter-1"]) == ["A2-i1"]
     assert condition in council.prompts["discuss"] and condition not in council.prompts["voter-2"]
-    assert new["answer"] == "6 of 6 items kept, 0 open, 0 rejected."
+    assert new["answer"] == "6 of 6 items kept, 0 open, 0 rejected." and "**Reassessed:** #3 is kept" in new["summary"]
     assert [entry["item"] for entry in new["items"] if not entry["carried"]] == [3]
     assert len(item(new, 3)["sources"][0]["checks"]) == 2 and council("verify").code == 0
     assert "no open items" in council("reopen", new["run"], "More.").err

@@ -21,7 +21,13 @@ class AuditReport:
         self.rejected = [item for item in self.items if item["decision"] == "REJECTED" and not item["open"]]
 
     def summary(self) -> list[Block]:
-        head = filled(Line("Count", self.count()))
+        again = (
+            f"#{i['item']} is {'open' if i['open'] else i['decision'].lower()}" for i in self.items if not i["carried"]
+        )
+        head = filled(
+            Line("Reassessed", clipped(", ".join(again), 300) if self.result["reopens"] else ""),
+            Line("Count", self.count()),
+        )
         rejected = (
             f"#{i['item']} {clipped(i['title'], 50)} ({i['severity']}; {_why_rejected(i)})" for i in self.rejected
         )
