@@ -19,9 +19,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from council_clerk.seats import cli_output, failures, wire
-from council_clerk.seats.call import SEAT_MARK, Delivery, Interrupted, Request
-from council_clerk.seats.providers import Provider, find_program
+from . import cli_output, failures, wire
+from .call import SEAT_MARK, Delivery, Interrupted, Request
+from .providers import Provider, find_program
 
 # What a program needs to start, find its login and reach the network. No key is among them.
 INHERITED = """

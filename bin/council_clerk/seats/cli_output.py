@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from council_clerk.seats import failures
-from council_clerk.seats.call import Delivery
-from council_clerk.seats.wire import Json, anthropic_tokens, delivered
+from . import failures
+from .call import Delivery
+from .wire import Json, anthropic_tokens, delivered
 
 
 def _error(status: Any, error: Any, log: str = "") -> Delivery:

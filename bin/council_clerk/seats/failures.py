@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from council_clerk.seats.call import Failure
+from .call import Failure
 
 # cause: (whether a retry could help, what it disables, the next step)
 CAUSES = {
@@ -51,7 +51,7 @@ SHORTEST_SECRET = 8  # local servers take dummy keys such as "none", which are a
 
 def named(cause: str, words: str) -> Failure:
     retry, disables, next_step = CAUSES[cause]
-    words = " ".join(printable(words).split())
+    words = " ".join(encodable(words).split())
     if len(words) > LONGEST_QUOTE:
         words = words[:LONGEST_QUOTE] + "…"
     return Failure(cause, f"{words.rstrip('.!')}. {next_step}".strip(), retry, disables)
@@ -80,7 +80,7 @@ def _own_words(error: Any) -> str:
     return error if isinstance(error, str) else ""
 
 
-def printable(text: str) -> str:
+def encodable(text: str) -> str:
     """JSON can spell half a surrogate pair, which could not be written to the record."""
     return text.encode("utf-8", "replace").decode("utf-8")
 

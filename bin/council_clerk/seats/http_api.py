@@ -9,10 +9,10 @@ from dataclasses import replace
 from email.utils import mktime_tz, parsedate_tz
 from http.client import HTTPException
 
-from council_clerk.seats import failures, wire
-from council_clerk.seats.call import Delivery, Interrupted, Request
-from council_clerk.seats.http_post import Response, post
-from council_clerk.seats.providers import Provider, merged
+from . import failures, wire
+from .call import Delivery, Interrupted, Request
+from .http_post import Response, post
+from .providers import Provider, merged
 
 BACKOFF_SECONDS = {"rate": (1, 2, 4, 8, 16), "server": (0.5, 2)}
 OUTLASTS_A_RUN = 600  # seconds

@@ -13,7 +13,7 @@ import time
 from typing import Any, NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from council_clerk.seats.call import Interrupted, Request
+from .call import Interrupted, Request
 
 POLL_SECONDS = 0.05
 LARGEST_BODY = 16 << 20

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from council_clerk import bundle
-from council_clerk.errors import UsageError
-from council_clerk.seats import failures
-from council_clerk.seats.call import Delivery, Interrupted, Request
+from .. import bundle
+from ..errors import UsageError
+from . import failures
+from .call import Delivery, Interrupted, Request
 
 DEFAULT_LIMITS = {"http": 12, "cli": 4}
 EFFORTS = ("low", "medium", "high")
@@ -67,7 +67,7 @@ class Provider:
     def version(self) -> str:
         if self.kind == "http":
             return ""
-        from council_clerk.seats import agent_cli
+        from . import agent_cli
 
         return agent_cli.version(self)
 
@@ -78,9 +78,9 @@ class Provider:
             return Delivery(failure=failures.named("setup", obstacle))
         # Imported here, so that a run loads only the transport it uses.
         if self.kind == "http":
-            from council_clerk.seats.http_api import send
+            from .http_api import send
         else:
-            from council_clerk.seats.agent_cli import send
+            from .agent_cli import send
         delivery = send(self, request)
         if delivery.failure or delivery.text.strip():
             return delivery
@@ -88,10 +88,7 @@ class Provider:
 
 
 def load_providers(own: Mapping[str, Mapping[str, Any]]) -> dict[str, Provider]:
-    import yaml
-
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    entries = yaml.load(bundle.read("configs/providers.yaml"), Loader=loader)
+    entries = bundle.parse(bundle.read("configs/providers.yaml"))
     for name, entry in own.items():
         entries[name] = merged(entries.get(name, {}), entry or {})
     return {name: _provider(name, entry) for name, entry in entries.items()}

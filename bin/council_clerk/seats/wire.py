@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from council_clerk.seats import failures
-from council_clerk.seats.call import Delivery, Request
+from . import failures
+from .call import Delivery, Request
 
 Json = dict[str, Any]
 
@@ -48,8 +48,8 @@ def delivered(content: Any, model: Any, tokens_in: Any, tokens_out: Any, cost: A
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type", "text") == "text")
     return Delivery(
-        text=failures.printable(content or ""),
-        model=failures.printable(model) if isinstance(model, str) else "",
+        text=failures.encodable(content or ""),
+        model=failures.encodable(model) if isinstance(model, str) else "",
         input_tokens=tokens_in if isinstance(tokens_in, int) else None,
         output_tokens=tokens_out if isinstance(tokens_out, int) else None,
         cost_usd=cost if isinstance(cost, (int, float)) and 0 <= cost < float("inf") else None,
