@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from council_clerk.seats.call import SEAT_MARK, Interrupted
-from council_clerk.seats.providers import find_program, load_providers
+from council_clerk.seats.providers import load_providers
 from support.calls import LONG, request, verdict
 
 PRELUDE = """
@@ -141,7 +141,6 @@ def test_a_cmd_launcher_is_given_nothing_that_its_shell_would_run(tmp_path):
     assert "launcher cannot be given" in delivery.failure.message
 
 
-@pytest.mark.skipif(not find_program("ps"), reason="needs ps")
 @pytest.mark.parametrize(("ending", "detached"), [("stop", True), ("stop", False), ("deadline", True), ("exit", False)])
 def test_no_process_outlives_the_call(stand_in, ending, detached):
     # The child holds a connection open for as long as it lives.

@@ -1,5 +1,6 @@
 """--file and --diff: every seat gets the whole text, or the run is refused."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -161,6 +162,7 @@ def test_what_a_diff_leaves_out_is_said(council, monkeypatch):
     ]
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 def test_diffs_that_are_refused(council):
     assert "not a git repository" in refusal(council, "--diff", "Why?")
     commit(council, {"a.py": "1\n", "deploy/.env": "A=1\n"})

@@ -54,6 +54,7 @@ def faulty(chance, prepare, sent):
         prepare(call, reply)
         if chance.random() < rate:
             text = json.dumps(reply)
+            reply = json.loads(text)  # a copy, since ballots share their parts
             scramble(reply, chance)
             broken = [
                 SILENT,

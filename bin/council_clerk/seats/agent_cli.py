@@ -192,12 +192,19 @@ def _kill_tree(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
+def _parents() -> Iterator[tuple[bytes, bytes]]:
+    """Each process and its parent. Slim Linux images have no ps, and macOS has no /proc."""
+    if sys.platform == "linux":
+        for process in Path("/proc").iterdir():
+            with contextlib.suppress(OSError):  # it has just ended, or is no process
+                yield from re.findall(rb"(?s)^(\d+) .*\) \S (\d+)", (process / "stat").read_bytes())
+    else:
+        table = subprocess.run(["/bin/ps", "-A", "-o", "pid=", "-o", "ppid="], capture_output=True)
+        yield from re.findall(rb"(\d+) +(\d+)", table.stdout)
+
+
 def _descendants(root: int) -> list[int]:
-    try:
-        table = subprocess.run([find_program("ps"), "-A", "-o", "pid=", "-o", "ppid="], capture_output=True)
-    except OSError:
-        return []
-    pairs = [(int(pid), int(parent)) for pid, parent in re.findall(rb"(\d+) +(\d+)", table.stdout)]
+    pairs = [(int(pid), int(parent)) for pid, parent in _parents()]
     tree = [root]
     for member in tree:
         tree += [pid for pid, parent in pairs if parent == member]
