@@ -360,3 +360,9 @@ def test_on_reopening_too_a_refuted_candidate_falls_alone(council):
         (["A1-i1"], "kept"),
         (["A2-i1"], "refuted"),
     ]
+
+
+def test_the_ballot_schema_admits_only_the_items_on_the_ballot(council):
+    audit(council, statuses={"A1-i1": "REFUTED"})
+    entries = council.tasks["voter-1"]["schema"]["properties"]["ballots"]
+    assert entries["minItems"] == entries["maxItems"] == entries["items"]["properties"]["item"]["maximum"] == 5

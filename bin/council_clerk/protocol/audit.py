@@ -189,6 +189,9 @@ def _vote(desk: Desk, docket: Docket) -> None:
     ballot = docket.on_ballot()
     unresolved = [position for position, item in enumerate(ballot, 1) if item["status"] == MATERIAL]
     schema = desk.schema("vote")
+    entries = schema["properties"]["ballots"]  # an endpoint that enforces the schema then cannot miscount
+    entries.update(minItems=len(ballot), maxItems=len(ballot))
+    entries["items"]["properties"]["item"].update(minimum=1, maximum=len(ballot))
     shared = as_data({"angles": docket.angles, "discussion": docket.discussion})
     shown = [findings.for_voters(item, position) for position, item in enumerate(ballot, 1)]
 
