@@ -177,6 +177,9 @@ def test_gemini_attaches_nothing_from_a_folder_that_its_user_includes(bench):
 @each_cli
 @pytest.mark.parametrize("flags", [[], ["--audit"]], ids=["panel", "audit"])
 def test_a_council_finishes(bench, name, flags):
+    # As for anyone who has signed in, the CLI has run before: OpenCode's first runs race to create its database.
+    assert bench.send(name, ["hi"], "Hello").text == "hi"
+    bench.server.requests.clear()
     bench.server.respond = lambda received: answer(received.prompt)
     command = [sys.executable, bundle.ROOT / "bin/council.py", "run", *flags, "--via", name, "--json"]
     ended = subprocess.run(
