@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .desk import Answer, Desk, Task
+from .options import lettered
 from .plan import Json
 from .prompts import as_data
 
@@ -15,7 +16,7 @@ def ask_beside_solo(desk: Desk, tasks: Sequence[Task], stage: str) -> tuple[list
     if not plan.solo:
         return desk.ask(tasks), None
     schema = desk.schema("solo", without=[] if plan.options else ["choice"])
-    options = {chr(ord("A") + index): text for index, text in enumerate(plan.options)}
+    options = {option["id"]: option["text"] for option in lettered(plan.options)}
     if options:
         schema["properties"]["choice"]["enum"] = [*options, "OTHER"]
         schema["required"].append("choice")
