@@ -40,7 +40,11 @@ def test_a_bare_branch_flag_is_a_complete_request(council):
     before = git("status", "--porcelain"), git("count-objects")
     plan, texts = stored(council, "--branch")
     change = plan["change"]
-    assert (plan["protocol"], len(plan["angles"]), plan["minutes"]) == ("audit", 2, 4)
+    assert (plan["protocol"], len(plan["audit"]["angles"]), plan["audit"]["minutes"]) == (
+        "audit",
+        2,
+        4,
+    )
     assert plan["read_project"] and plan["question"].startswith("Review this change")
     assert (change["branch"], change["base"], change["head"]) == ("topic", fork, head)
     assert change["messages"].endswith("Fix it\n\nWhy.") and "The base" not in change["messages"]

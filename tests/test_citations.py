@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from council_clerk.masking import mask
+from council_clerk.masking import mask_secrets
 from council_clerk.model import Citation
 from council_clerk.record.citations import MAX_FILE_BYTES, Sources
 
@@ -213,7 +213,9 @@ def test_a_place_outside_the_project_is_not_repeated(check, path):
     assert check(path, 1, "private = True") == outside
 
 
-@pytest.mark.parametrize("quote", [f'TOKEN = "{TOKEN}"', mask(f'TOKEN = "{TOKEN}"'), TOKEN[6:]])
+@pytest.mark.parametrize(
+    "quote", [f'TOKEN = "{TOKEN}"', mask_secrets(f'TOKEN = "{TOKEN}"'), TOKEN[6:]]
+)
 def test_a_masked_line_holds_and_stays_masked(check, quote):
     checked = check("src/pay.py", 27, quote)
     assert (checked.check, checked.found) == ("ok", 27) and TOKEN[6:] not in checked.quote

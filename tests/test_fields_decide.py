@@ -9,7 +9,7 @@ import pytest
 from council_clerk.model import Ask
 from council_clerk.protocol import desk
 from council_clerk.protocol.forms import Form
-from council_clerk.protocol.replies import parse
+from council_clerk.protocol.replies import parse_reply
 from support.audits import audit, item, one_finding
 from support.council import YES_NO
 from support.panels import TRIAD, editing, faults_in
@@ -216,7 +216,7 @@ def test_any_schema_keyword_gives_a_readable_fault():
 
     form = Form(Reply, "test")
     form.part("word").update(maxLength=2, pattern="^a", const="ab")
-    assert [fault.text for fault in parse('{"word": "xyz"}', form).faults] == [
+    assert [fault.text for fault in parse_reply('{"word": "xyz"}', form).faults] == [
         "word: allows at most 2 characters",
         "word: must meet the schema's pattern: ^a",
         "word: must meet the schema's const: ab",
@@ -225,7 +225,9 @@ def test_any_schema_keyword_gives_a_readable_fault():
 
 def test_a_reply_is_parsed_once_as_it_is_taken_in(council, monkeypatch):
     parsed = []
-    monkeypatch.setattr(desk, "parse", lambda text, form: parsed.append(text) or parse(text, form))
+    monkeypatch.setattr(
+        desk, "parse", lambda text, form: parsed.append(text) or parse_reply(text, form)
+    )
     for task in council("start", "--json", *YES_NO, "--no-solo", "Go?").json["tasks"]:
         council.fill(task)
     council("next", "--wait", "0")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from council_clerk.engine import host
-from council_clerk.engine.hook_events import KEPT, handle
+from council_clerk.engine.hook_events import KEPT, handle_event
 from council_clerk.engine.subagents import RESEARCHER, SEAT
 from support.council import ANGLES, ROOT, YES_NO
 from support.machine import PWSH_OFFLINE, call, find_pwsh
@@ -32,15 +32,17 @@ def asking(ticket, agent_type=SEAT):
 
 
 def swap(task):
-    return handle(asking(task["prompt"], task["agent"]))["hookSpecificOutput"]["updatedInput"]
+    return handle_event(asking(task["prompt"], task["agent"]))["hookSpecificOutput"]["updatedInput"]
 
 
 def started(given, agent, **response):
-    handle(event("PostToolUse", tool_input=given, tool_response={"agentId": agent, **response}))
+    handle_event(
+        event("PostToolUse", tool_input=given, tool_response={"agentId": agent, **response})
+    )
 
 
 def stopped(agent, text, name="SubagentStop"):
-    handle(
+    handle_event(
         event(name, agent_type=SEAT, agent_id=agent, last_assistant_message=text, error="unknown")
     )
 
@@ -143,7 +145,7 @@ def test_a_subagent_with_another_prompt_is_not_credited(council, tasks):
 def test_a_failed_subagent_is_retried_at_once(council, tasks, ending):
     given = swap(tasks[0])
     if ending == "PostToolUseFailure":
-        handle(event(ending, tool_input=given, error="API Error: 529"))
+        handle_event(event(ending, tool_input=given, error="API Error: 529"))
     else:
         started(given, "a1")
         stopped("a1", "API Error: 529", ending)
@@ -154,7 +156,7 @@ def test_a_failed_subagent_is_retried_at_once(council, tasks, ending):
 
 def handed_back(agent, text, name="PostToolUse"):
     fields = {"tool_name": "SubagentHandback", "tool_input": {"message": text}}
-    handle(event(name, agent_type=SEAT, agent_id=agent, **fields))
+    handle_event(event(name, agent_type=SEAT, agent_id=agent, **fields))
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
@@ -242,28 +244,30 @@ def test_a_notice_is_dropped_only_once_the_clerk_has_taken_the_reply_in(council,
     given = swap(tasks[0])
     started(given, "a1")
     stopped("a1", answer(given["prompt"]))
-    assert handle(event("UserPromptSubmit", prompt=notice("a1"))) is None
+    assert handle_event(event("UserPromptSubmit", prompt=notice("a1"))) is None
     look(council)
-    assert handle(event("UserPromptSubmit", prompt=notice("a1")))["decision"] == "block"
+    assert handle_event(event("UserPromptSubmit", prompt=notice("a1")))["decision"] == "block"
     for prompt in (
         notice("other"),
         notice("a1") + notice("other"),
         notice("a1") + " What is this?",
         "What is this? " + notice("a1"),
     ):
-        assert handle(event("UserPromptSubmit", prompt=prompt)) is None
+        assert handle_event(event("UserPromptSubmit", prompt=prompt)) is None
 
 
 def test_a_foreground_seats_reply_is_kept_from_the_host(council, tasks):
     response = {"agentId": "a1", "status": "completed", "content": [{"text": "the reply"}]}
-    told = handle(event("PostToolUse", tool_input=swap(tasks[0]), tool_response=response))
+    told = handle_event(event("PostToolUse", tool_input=swap(tasks[0]), tool_response=response))
     shown = told["hookSpecificOutput"]["updatedToolOutput"]
     assert shown == {**response, "content": [{"type": "text", "text": KEPT}]}
 
 
 def reading(path, agent_type=SEAT, tool="Read"):
     given = {"file_path" if tool == "Read" else "path": path}
-    return handle(event("PreToolUse", tool_name=tool, tool_input=given, agent_type=agent_type))
+    return handle_event(
+        event("PreToolUse", tool_name=tool, tool_input=given, agent_type=agent_type)
+    )
 
 
 @pytest.mark.parametrize("tool", ["Read", "Grep", "Glob"])
@@ -285,7 +289,9 @@ def test_a_seats_search_shows_nothing_from_a_secret_file(council):
     kept = ["notes.txt:1:see my-site.pem: it is there", "--"]
     lines = [*kept, "my-site.pem:2:secret", "my-site.pem-3-more", "my-site.pem:unnumbered"]
     found = {"content": "\n".join(lines), "filenames": ["my-site.pem", "notes.txt"], "mode": "m"}
-    told = handle(event("PostToolUse", tool_name="Grep", tool_response=found, agent_type=SEAT))
+    told = handle_event(
+        event("PostToolUse", tool_name="Grep", tool_response=found, agent_type=SEAT)
+    )
     shown = {"content": "\n".join(kept), "filenames": ["notes.txt"], "mode": "m"}
     assert told["hookSpecificOutput"]["updatedToolOutput"] == shown
 
@@ -319,14 +325,14 @@ def test_only_an_open_and_untaken_task_is_swapped_in(council, tasks):
         f"Please do {tasks[2]['prompt']}",
         "notes.md",
     ]:
-        assert handle(asking(ticket)) is None
-    assert handle(asking(tasks[2]["prompt"], "general-purpose")) is None
-    assert handle(asking(tasks[2]["prompt"]))
+        assert handle_event(asking(ticket)) is None
+    assert handle_event(asking(tasks[2]["prompt"], "general-purpose")) is None
+    assert handle_event(asking(tasks[2]["prompt"]))
 
 
 def test_a_run_that_came_with_the_project_is_not_served(council, tasks, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(council.project, tmp_path / "clone"))
-    assert handle(asking(tasks[0]["prompt"])) is None
+    assert handle_event(asking(tasks[0]["prompt"])) is None
     assert "copied or cloned" in look(council)["error"]
 
 
@@ -347,7 +353,7 @@ def test_a_task_that_no_subagent_took_up_is_offered_once_by_file(council, tasks,
     assert [(task["id"], task["agent"]) for task in offered] == [
         (task["id"], "") for task in tasks[1:]
     ]
-    assert handle(asking(tasks[1]["prompt"])) is None
+    assert handle_event(asking(tasks[1]["prompt"])) is None
     assert (
         "Pending, and already started: r1-aristotle, r1-ada, r1-feynman"
         in council("next", "--wait", "0").out

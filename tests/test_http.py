@@ -27,12 +27,12 @@ pytestmark = pytest.mark.usefixtures("keyed")
 
 def test_built_in_providers_obey_the_schema_that_a_users_do():
     validator = jsonschema.Draft7Validator(
-        json.loads(bundle.read("references/schemas/provider.json"))
+        json.loads(bundle.read_bundled("references/schemas/provider.json"))
     )
     for path in BUILT_IN:
-        for name, entry in yaml.safe_load(bundle.read(path)).items():
+        for name, entry in yaml.safe_load(bundle.read_bundled(path)).items():
             validator.validate(entry)
-            assert f"`{name}`" in bundle.read("docs/providers.md")
+            assert f"`{name}`" in bundle.read_bundled("docs/providers.md")
     for entry in ({"api_key": "x"}, {"api_key_env": KEY}, {"limit": 0}, {"files": {"../a.md": ""}}):
         assert not validator.is_valid(entry)
 

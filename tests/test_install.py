@@ -193,7 +193,7 @@ def test_a_python_with_spaces_is_quoted_in_the_skill_and_the_hooks(council, monk
     council("install", "--host", "claude")
     files = tree(council.home / CLAUDE)
     assert skill_command(council.home / CLAUDE)[0] == python
-    head = bundle.parse(files["SKILL.md"].decode().split("---\n")[1])
+    head = bundle.parse_bundled_yaml(files["SKILL.md"].decode().split("---\n")[1])
     assert head["allowed-tools"].count(f'Bash("{python}" ') == 2
     assert head["allowed-tools"].count(f'PowerShell(& "{python}" ') == 2
     for [entry] in json.loads(files["configs/hooks.json"])["hooks"].values():
@@ -249,15 +249,19 @@ def test_every_script_is_installed_and_in_the_wheel(council):
     council("install", "--host", "codex")
     for script in (ROOT / "bin").glob("*.py"):
         assert (council.home / AGENTS / "bin" / script.name).read_bytes() == script.read_bytes()
-        assert f'"council_clerk/skill/bin/{script.name}"' in bundle.read("pyproject.toml")
+        assert f'"council_clerk/skill/bin/{script.name}"' in bundle.read_bundled("pyproject.toml")
 
 
 def test_the_skill_approves_only_the_clerk_and_names_every_triad():
-    _, head, body = bundle.read("SKILL.md").split("---\n")
-    assert set(re.findall(r"[\w-]+\.py", bundle.parse(head)["allowed-tools"])) == {"council.py"}
+    _, head, body = bundle.read_bundled("SKILL.md").split("---\n")
+    assert set(re.findall(r"[\w-]+\.py", bundle.parse_bundled_yaml(head)["allowed-tools"])) == {
+        "council.py"
+    }
     listed = re.search(r"(?s)\nTriads: (.+?)\.\n", body)[1]
     triads = set()
-    for profile in bundle.parse(bundle.read("configs/panels.yaml"))["profiles"].values():
+    for profile in bundle.parse_bundled_yaml(bundle.read_bundled("configs/panels.yaml"))[
+        "profiles"
+    ].values():
         triads.update(profile["triads"])
     assert set(re.findall(r"[\w-]+", re.sub(r"\(.*?\)", "", listed))) == triads
 
@@ -269,7 +273,7 @@ def test_the_python_outlives_a_virtual_environment():
 
 
 def test_the_skill_suits_every_host():
-    text = bundle.read("SKILL.md")
+    text = bundle.read_bundled("SKILL.md")
     assert len(text.encode()) <= 8192
     assert "!`" not in text and "$" not in text.replace("${CLAUDE_SKILL_DIR}", "")
-    assert json.loads(bundle.read(".claude-plugin/plugin.json"))["version"] == VERSION
+    assert json.loads(bundle.read_bundled(".claude-plugin/plugin.json"))["version"] == VERSION

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from council_clerk.engine import flight
-from council_clerk.engine.hook_events import handle
+from council_clerk.engine import provider_call
+from council_clerk.engine.hook_events import handle_event
 from council_clerk.record import run as record
 from support.council import YES_NO
 from support.runs import QUICK, failing, held, launched, posix, serving, until
@@ -67,7 +67,7 @@ def test_a_damaged_committed_run_does_not_trip_the_hooks(council, monkeypatch):
     task = state["tasks"][0]
 
     def fire(name, **fields):
-        return handle({"hook_event_name": name, "cwd": str(council.project), **fields})
+        return handle_event({"hook_event_name": name, "cwd": str(council.project), **fields})
 
     asked = {"description": "a seat", "prompt": task["prompt"], "subagent_type": task["agent"]}
     given = fire("PreToolUse", tool_input=asked)["hookSpecificOutput"]["updatedInput"]
@@ -141,7 +141,7 @@ def test_a_seat_that_hangs_beside_peers_who_replied_is_missing_after_one_warning
 def test_a_provider_call_that_a_sleep_cut_off_keeps_its_retry(council, skip):
     def respond(request):
         if len(server.requests) <= 2:
-            skip(flight.SLEEP_SECONDS + 3600)
+            skip(provider_call.SLEEP_SECONDS + 3600)
             return failing(504)
         return None
 

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 import pytest
 
-from council_clerk.masking import MASK, is_secret, mask
+from council_clerk.masking import MASK, is_secret, mask_secrets
 from support.repos import branch, reviewed, stored, write
 from support.runs import KEY, recorded, refusal, serving
 
@@ -36,7 +36,9 @@ BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
 )
 @pytest.mark.parametrize("around", ["{}", "+KEY={}\n", '"one\\n{}"', "密钥是{}。"])
 def test_a_token_is_masked_wherever_it_stands(label, secret, after, around):
-    assert mask(around.format(label + secret + after)) == around.format(label + MASK + after)
+    assert mask_secrets(around.format(label + secret + after)) == around.format(
+        label + MASK + after
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,7 @@ def test_a_token_is_masked_wherever_it_stands(label, secret, after, around):
     ],
 )
 def test_ordinary_text_is_left_alone(text):
-    assert mask(text) == text
+    assert mask_secrets(text) == text
 
 
 @pytest.mark.parametrize("gap", ["\n", "\r\n", "\n+", "\n-    ", "\\n", '\\n" +\n  "', " ", "\n# "])
@@ -59,7 +61,7 @@ def test_ordinary_text_is_left_alone(text):
     "headers", [[], ["Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,AB", ""]]
 )
 def test_a_private_key_is_masked_line_by_line(gap, headers):
-    masked = mask(gap.join([BEGIN, *headers, *KEY_LINES, END]))
+    masked = mask_secrets(gap.join([BEGIN, *headers, *KEY_LINES, END]))
     assert masked == gap.join([BEGIN, *headers, *[MASK] * 4, END])
 
 
@@ -68,9 +70,9 @@ def test_masking_keeps_lines_and_json_and_needs_one_pass():
     chance = random.Random(1)
     for _ in range(500):
         text = "".join(chance.choices(pieces, k=12))
-        assert mask(text).count("\n") == text.count("\n")
-        assert json.loads(mask(json.dumps(text))).count("\n") == text.count("\n")
-        assert mask(mask(text)) == mask(text)
+        assert mask_secrets(text).count("\n") == text.count("\n")
+        assert json.loads(mask_secrets(json.dumps(text))).count("\n") == text.count("\n")
+        assert mask_secrets(mask_secrets(text)) == mask_secrets(text)
 
 
 def test_a_copy_of_a_secret_file_is_one_too():

@@ -10,8 +10,8 @@ import pytest
 
 from council_clerk.report.comment import LIMIT, MARKER
 from council_clerk.report.document import Code, Line
-from council_clerk.report.markdown import markdown
-from council_clerk.report.public import inert
+from council_clerk.report.markdown import render_markdown
+from council_clerk.report.public import make_inert
 from support.council import ROOT, YES_NO
 from support.findings import audited
 from support.repos import branch, commit, write
@@ -147,8 +147,8 @@ def test_no_local_path_is_published(council):
     ],
 )
 def test_what_github_would_link_becomes_code(text, written):
-    assert inert(markdown([Line("", text)])) == written
+    assert make_inert(render_markdown([Line("", text)])) == written
 
 
 def test_a_fence_is_never_drawn():
-    assert inert(markdown([Code("@a\n```", "mermaid")])) == "````text\n@a\n```\n````"
+    assert make_inert(render_markdown([Code("@a\n```", "mermaid")])) == "````text\n@a\n```\n````"

@@ -8,7 +8,7 @@ import pytest
 
 from council_clerk.transports import read_tools
 from council_clerk.transports.call import MAX_TOOL_BYTES
-from council_clerk.transports.read_tools import RESULT_BYTES, Shelf
+from council_clerk.transports.read_tools import RESULT_BYTES, ReadTools
 from support.endpoints import track
 
 TOKEN = "ghp_" + "a1B2c3D4e" * 4
@@ -29,7 +29,7 @@ def shelf(tmp_path):
     project = track(tmp_path / "project", FILES)
     (project / "untracked.txt").write_text("HIDDEN")
     (tmp_path / "outside.txt").write_text("HIDDEN")
-    return Shelf(project, {"notes.md": "an attached total\n"})
+    return ReadTools(project, {"notes.md": "an attached total\n"})
 
 
 def test_list_shows_tracked_and_attached_files(shelf):
@@ -80,7 +80,7 @@ def test_no_link_is_followed(tmp_path):
     (project / "docs").symlink_to("../outside")
     (project / "pipe").unlink()
     os.mkfifo(project / "pipe")
-    shelf = Shelf(project, {})
+    shelf = ReadTools(project, {})
     for name in [*links, "docs/a.txt", "pipe"]:
         assert shelf.use("read", {"path": name}).startswith("Error")
     assert shelf.use("search", {"text": "HIDDEN"}) == "Nothing found."
@@ -95,12 +95,12 @@ def test_a_token_is_masked_and_cannot_be_guessed_at(shelf):
 
 def test_outside_a_repository_only_attachments_are_there(tmp_path):
     (tmp_path / "a.txt").write_text("HIDDEN")
-    assert Shelf(tmp_path, {"b.txt": ""}).use("list", {}) == "b.txt"
+    assert ReadTools(tmp_path, {"b.txt": ""}).use("list", {}) == "b.txt"
 
 
 def test_each_result_and_their_sum_are_bounded(tmp_path):
     files = {"long.txt": "语 word\n" * 50_000, "min.js": "x" * 500_000, "big": "y" * 2_000_001}
-    shelf = Shelf(track(tmp_path, files), {})
+    shelf = ReadTools(track(tmp_path, files), {})
     assert "over 2,000,000 bytes" in shelf.use("read", {"path": "big"})
     assert shelf.use("read", {"path": "min.js"}).endswith("[The line is cut here.]")
     assert len(shelf.use("search", {"text": "xx"})) < 300
@@ -128,6 +128,6 @@ def test_any_arguments_get_an_answer_that_can_be_saved(shelf):
 
 def test_a_file_that_git_keeps_encrypted_is_out_of_reach(tmp_path):
     files = {".gitattributes": "*.txt filter=git-crypt\n", "app/db.txt": "HIDDEN", "app/a.py": "1"}
-    shelf = Shelf(track(tmp_path, files) / "app", {})
+    shelf = ReadTools(track(tmp_path, files) / "app", {})
     assert shelf.use("list", {}) == "a.py"
     assert shelf.use("search", {"text": "HIDDEN"}) == "Nothing found."

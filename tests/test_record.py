@@ -201,7 +201,7 @@ def reseal(folder, old, new):
     """A forger who also mends the checksums of one file."""
     lines, previous = [], b""
     for event in events(folder):
-        mended = json.dumps(event).replace(record.digest(old), record.digest(new))
+        mended = json.dumps(event).replace(record.sha256_of(old), record.sha256_of(new))
         lines.append(log.line_of(log.event_of(mended.encode()), previous))
         previous = lines[-1]
     (folder / "events.jsonl").write_bytes(b"".join(lines))
@@ -366,7 +366,7 @@ def test_a_what_if_replaces_nothing(council):
 
 def test_the_build_is_the_same_in_any_copy_and_follows_the_templates(council, tmp_path):
     run = record.Run(council.folder(council.host(*YES_NO, "--quick", "Go?")["run"]))
-    assert run.opened.build == run.conclusion.build == bundle.build()
+    assert run.opened.build == run.conclusion.build == bundle.build_digest()
     package = shutil.copytree(bundle.PACKAGE, tmp_path / "site/council_clerk")  # as a wheel has it
     shutil.copytree(ROOT / "references", package / "skill/references")
     (package / "skill/tally.py").write_text("")
@@ -375,6 +375,6 @@ def test_the_build_is_the_same_in_any_copy_and_follows_the_templates(council, tm
         code = "from council_clerk import bundle; print(bundle.build(), end='')"
         return subprocess.check_output([sys.executable, "-c", code], cwd=package.parent, text=True)
 
-    assert built() == bundle.build()
+    assert built() == bundle.build_digest()
     (package / "skill/references/templates.md").write_text("Other words")
-    assert built() != bundle.build()
+    assert built() != bundle.build_digest()

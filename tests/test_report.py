@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import jsonschema
 import pytest
 
-from council_clerk.report.markdown import escape
+from council_clerk.report.markdown import escape_markdown
 from support.council import ANGLES, ROOT, SILENT, YES_NO
 
 HOSTILE = (
@@ -91,7 +91,7 @@ def test_hostile_text_stays_text_in_every_format(council, flags):
     ["call `pay(order)` in snake_case.py", "p99 < 200 ms & > 5 users", "C# costs $5 (or 10%)"],
 )
 def test_ordinary_text_is_not_escaped(text):
-    assert escape(text) == text
+    assert escape_markdown(text) == text
 
 
 def test_the_panel_report_has_every_section_below_its_summary(council):

@@ -51,7 +51,7 @@ def test_every_panel_separates_its_pairs_and_balances_its_loads(pairs, providers
     panels = [panel for size in range(2, 12) for panel in combinations(EVERYONE.split(), size)]
     assert len(panels) == 2036
     for panel in panels:
-        routes = dealing.deal(SeatMap(pool=pool), panel, pairs)
+        routes = dealing.deal_seats(SeatMap(pool=pool), panel, pairs)
         assert all(
             routes[a].provider != routes[b].provider for a, b in pairs if a in panel and b in panel
         )
@@ -68,7 +68,7 @@ def test_the_pool_works_around_any_one_explicit_seat(pairs):
     pool = [Route("a"), Route("b")]
     for member in EVERYONE.split():
         for route in pool:
-            routes = dealing.deal(SeatMap({member: route}, pool), EVERYONE.split(), pairs)
+            routes = dealing.deal_seats(SeatMap({member: route}, pool), EVERYONE.split(), pairs)
             assert routes[member] == route
             assert all(routes[a] != routes[b] for a, b in pairs)
             assert sorted(Counter(routes.values()).values()) == [5, 6]

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from council_clerk.engine import flight
+from council_clerk.engine import provider_call
 from support.council import ANGLES, SCRIPT, YES_NO
 from support.runs import (
     KEY,
@@ -223,7 +223,7 @@ def test_a_reply_that_cannot_be_saved_is_not_bought_again(council, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(flight, "deliver", full_disk)
+    monkeypatch.setattr(provider_call, "deliver_reply", full_disk)
     with serving(council, limit=1) as server:
         assert "No space left" in held(council, "--via", "one", "--max-calls", "5", code=3)["error"]
     assert len(server.requests) == 1

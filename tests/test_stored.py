@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from council_clerk.record.run import Run
-from council_clerk.typed import dump
+from council_clerk.typed import to_json
 from support.council import ROOT
 from support.follow_ups import rows
 
@@ -48,7 +48,7 @@ def test_its_log_loads_whole(folder):
         written = json.loads(line)
         del written["sum"]
         written.pop("max_calls", None)  # the plan has the first cap
-        assert holds({"event": type(event).__name__.lower(), **dump(event)}, written)
+        assert holds({"event": type(event).__name__.lower(), **to_json(event)}, written)
 
 
 @pytest.mark.parametrize("name", COUNCILS)

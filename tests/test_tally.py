@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from council_clerk.voting.ballots import Vote
-from council_clerk.voting.tally import decide, doubt, threshold
+from council_clerk.voting.tally import decide_item, support_needed, unverified_reason
 
 SCRIPT = Path(__file__).parent.parent / "bin" / "tally.py"
 # Q is a resolved QUALIFY and U an open one.
@@ -30,7 +30,7 @@ APPROVE, QUALIFY, REJECT = (
 
 def count(letters):
     resolved = [voter for voter, letter in enumerate(letters, 1) if letter == "Q"]
-    return decide([VOTES[letter] for letter in letters], resolved)
+    return decide_item([VOTES[letter] for letter in letters], resolved)
 
 
 def tally(folder, texts, *args):
@@ -66,13 +66,13 @@ def test_every_multiset_of_votes(voters, table):
 
 
 def test_thresholds():
-    assert [threshold(voters) for voters in (3, 5, 7)] == [3, 4, 5]
+    assert [support_needed(voters) for voters in (3, 5, 7)] == [3, 4, 5]
 
 
 @pytest.mark.parametrize("letters", ["", "A", "AA", "AAAA", "AAAAAR"])
 def test_an_even_or_small_council_decides_nothing(letters):
     assert count(letters)[:2] == ("UNVERIFIED", "voters")
-    assert "odd number" in doubt([count(letters)], len(letters))
+    assert "odd number" in unverified_reason([count(letters)], len(letters))
 
 
 def test_vetoes_are_always_shown():
@@ -82,14 +82,14 @@ def test_vetoes_are_always_shown():
 
 
 def test_only_a_qualify_can_be_resolved():
-    assert decide([VOTES[letter] for letter in "AAAII"], [1, 4, 5]).support == 3
+    assert decide_item([VOTES[letter] for letter in "AAAII"], [1, 4, 5]).support == 3
 
 
 def test_the_council_is_unverified_when_most_items_are():
     kept, unverified = count("AAA"), count("AAI")
-    assert doubt([kept, unverified], 3) == ""
-    assert "2 of 3" in doubt([kept, unverified, unverified], 3)
-    assert "no candidates" in doubt([], 3)
+    assert unverified_reason([kept, unverified], 3) == ""
+    assert "2 of 3" in unverified_reason([kept, unverified, unverified], 3)
+    assert "no candidates" in unverified_reason([], 3)
 
 
 def test_a_silent_voter_is_not_counted_and_positions_stay_as_typed(tmp_path):

@@ -82,7 +82,7 @@ def _install(packages: Path) -> None:
     import subprocess
     import tempfile
 
-    from .locks import lock
+    from .locks import hold_lock
 
     if os.environ.get(OFF_SWITCH, "0") not in ("", "0"):
         raise SetupError(
@@ -99,7 +99,7 @@ def _install(packages: Path) -> None:
     try:
         packages.parent.mkdir(parents=True, exist_ok=True)
         with (
-            lock(packages.parent / "lock", patience=100),
+            hold_lock(packages.parent / "lock", patience=100),
             tempfile.TemporaryDirectory(dir=packages.parent) as scratch,
         ):
             importlib.invalidate_caches()

@@ -13,11 +13,11 @@ ROOT = PACKAGE / "skill" if (PACKAGE / "skill").is_dir() else PACKAGE.parents[1]
 _TEMPLATES = ROOT / "references/templates.md"
 
 
-def read(name: str) -> str:
+def read_bundled(name: str) -> str:
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-def parse(text: str) -> Any:
+def parse_bundled_yaml(text: str) -> Any:
     """The bundle's own YAML. `planning.files` reads users' files, and explains their faults."""
     import yaml
 
@@ -25,13 +25,13 @@ def parse(text: str) -> Any:
 
 
 @functools.cache
-def templates() -> dict[str, str]:
+def load_templates() -> dict[str, str]:
     sections = re.split(r"(?m)^## (\S+)\n", _TEMPLATES.read_text(encoding="utf-8"))
     return {name: text.strip() for name, text in zip(sections[1::2], sections[2::2])}
 
 
 @functools.cache
-def build() -> str:
+def build_digest() -> str:
     """A short digest of the code and the templates, the same wherever they are installed."""
     import hashlib
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import bisect
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
-
-from .frozen import frozen
 
 NEAR = 5  # how many lines outside a hunk a place may lie
 AROUND = 6  # rows kept on each side of a place in a long hunk
@@ -34,13 +33,13 @@ class Row(NamedTuple):
         return not self.text.startswith(("-", "\\"))
 
 
-@frozen
+@dataclass(frozen=True)
 class Hunk:
     heading: str  # what git writes after the second @@
     rows: list[Row]
 
 
-@frozen
+@dataclass(frozen=True)
 class FileDiff:
     path: str
     old_path: str  # differs after a rename

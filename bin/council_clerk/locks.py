@@ -21,7 +21,7 @@ else:
 
 
 @contextlib.contextmanager
-def lock(path: Path, patience: float) -> Iterator[bool]:
+def hold_lock(path: Path, patience: float) -> Iterator[bool]:
     """Yields whether the lock was had within `patience` seconds."""
     give_up = time.monotonic() + patience
     with path.open("ab") as file:

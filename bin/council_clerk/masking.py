@@ -4,10 +4,10 @@ import fnmatch
 import functools
 import json
 import re
+from dataclasses import dataclass
 from pathlib import PurePath
 
 from . import bundle, typed
-from .frozen import frozen
 
 MASK = "[masked]"
 _KEY_START = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
@@ -23,13 +23,13 @@ _KEY_LINE = r"""[\s"'`#>*+-]{0,200}([A-Za-z0-9/=][A-Za-z0-9+/=]*)(?:\\[nr]|[\s"'
 _FULL_KEY_LINE = 60  # characters; only a key's last line is shorter
 
 
-@frozen
+@dataclass(frozen=True)
 class _Shape:
     starts: list[str]
     rest: str  # a regular expression
 
 
-@frozen
+@dataclass(frozen=True)
 class _Secrets:
     names: list[str]
     harmless_names: list[str]
@@ -41,7 +41,7 @@ class _Secrets:
 
 @functools.cache
 def _secrets() -> _Secrets:
-    return typed.load(_Secrets, json.loads(bundle.read("configs/secrets.shapes.json")))
+    return typed.from_json(_Secrets, json.loads(bundle.read_bundled("configs/secrets.shapes.json")))
 
 
 @functools.cache
@@ -49,7 +49,7 @@ def _name_pattern(globs: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, globs)))
 
 
-def encrypts(git_filter: str) -> bool:
+def is_encrypting_filter(git_filter: str) -> bool:
     """A file that git stores through such a filter is plain text on the disk, and a secret."""
     return git_filter.startswith(tuple(_secrets().encrypting_filters))
 
@@ -69,7 +69,7 @@ def _fits(name: str, globs: list[str]) -> bool:
     return bool(_name_pattern(tuple(globs)).match(name))
 
 
-def mask(text: str) -> str:
+def mask_secrets(text: str) -> str:
     """The text without private keys and known tokens. Line numbers stay as they were."""
     text = mask_private_keys(text)
     for shape in _secrets().tokens:

@@ -2,15 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import field
+from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, NamedTuple, Optional, TypeVar
-
-from .frozen import frozen
 
 Json = dict[str, Any]
 T = TypeVar("T")
 
-FORMAT = 2
+FORMAT = 3
 HOST = "host"
 DIFF = "git diff"  # how the name of an attached diff starts
 PROOFS = ".council/proofs"
@@ -28,7 +26,7 @@ class Ask(NamedTuple):
     prose: bool = True  # whether it counts towards a word limit
 
 
-@frozen
+@dataclass(frozen=True)
 class Citation:
     path: Annotated[str, Ask("a project file or attachment; not this task", needed=True)]
     line: Annotated[int, Ask("line number")] = 0
@@ -57,7 +55,7 @@ class Citation:
         return f"({self.check})"
 
 
-@frozen
+@dataclass(frozen=True)
 class ChangedFile:
     path: str
     added: int
@@ -65,7 +63,7 @@ class ChangedFile:
     renamed_from: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Change:
     """The change under review. Its diff is the attachment called `name`."""
 
@@ -79,9 +77,47 @@ class Change:
     unseen: dict[str, str] = field(default_factory=dict)  # changed text that no seat can see
     stored_at: str = ""  # where seats read a diff that is too large to paste, from the root
     exclude: list[str] = field(default_factory=list)  # the globs that were in force
+    terms: str = ""  # the commit whose settings, attributes and ignore rules apply
+    paths: list[str] = field(default_factory=list)  # with --path: its files are all shown as new
 
 
-@frozen
+@dataclass(frozen=True)
+class Difference:
+    """How the project's files differ from a snapshot, as far as seats may be shown it."""
+
+    snapshot: str  # of the files as they were when this was read
+    change: Change
+    diff: str
+
+
+@dataclass(frozen=True)
+class Dismissal:
+    """A finding that the user dismissed in an earlier review."""
+
+    title: str
+    where: str
+    severity: str
+    reason: str = ""
+    date: str = ""
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """What one request or a whole run used. None means that nobody reported it."""
+
+    input_tokens: Optional[int] = None
+    output_tokens: Optional[int] = None
+    cached_tokens: Optional[int] = None  # among the input tokens
+    written_tokens: Optional[int] = None  # to a cache, among the input tokens
+    reasoning_tokens: Optional[int] = None  # among the output tokens
+    cost_usd: Optional[float] = None
+
+    def token_fields(self) -> Json:
+        """Only the fields above, for copying from one kind of value to another."""
+        return {each.name: getattr(self, each.name) for each in fields(Tokens)}
+
+
+@dataclass(frozen=True)
 class Route:
     provider: str = HOST
     model: str = ""
@@ -91,7 +127,7 @@ class Route:
         return f"{self.provider}:{self.model}" if self.model else self.provider
 
 
-@frozen
+@dataclass(frozen=True)
 class Member:
     id: str
     name: str
@@ -102,7 +138,7 @@ class Member:
     keywords: list[str]
 
 
-@frozen
+@dataclass(frozen=True)
 class Texts:
     """The bulky half of a plan: what this run puts into its prompts."""
 
@@ -110,9 +146,46 @@ class Texts:
     attachments: dict[str, str]
     prior: Json  # the stored result of the run that this one reopens or follows
     rules: dict[str, str] = field(default_factory=dict)  # the project's rule files, by path
+    dismissals: list[Dismissal] = field(default_factory=list)
+    findings: list[Json] = field(default_factory=list)  # the items that a fix or recheck is given
 
 
-@frozen
+@dataclass(frozen=True)
+class Limits:
+    """What a run may use. None is no limit."""
+
+    at_once: Optional[int] = None  # subagents
+    budget_minutes: Optional[float] = None
+    timeout_seconds: Optional[float] = None
+    max_calls: Optional[int] = None
+    max_cost: Optional[float] = None
+
+
+@dataclass(frozen=True)
+class PanelSettings:
+    """Who sits on a panel, and how it votes. A question to one member sets only `members`."""
+
+    members: list[str] = field(default_factory=list)
+    pairs: list[list[str]] = field(default_factory=list)
+    expert: str = ""
+    options: list[str] = field(default_factory=list)
+    mode: str = "standard"
+    counterfactual_above: float = 0.70
+    dissent_quota: int = 2
+
+
+@dataclass(frozen=True)
+class AuditSettings:
+    """How an audit researches and votes."""
+
+    angles: list[str] = field(default_factory=list)
+    minutes: Optional[float] = None
+    voters: int = 0
+    forced: str = ""  # "background" or "foreground", by --bg or --fg
+    then_fix: bool = False  # --fix: a fix begins as soon as the audit has concluded
+
+
+@dataclass(frozen=True)
 class Plan:
     """Everything that is fixed before the first call."""
 
@@ -127,40 +200,49 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     fallback: Optional[Route] = None
     hosted: bool = False
-    at_once: Optional[int] = None
     solo: bool = False
-    budget_minutes: Optional[float] = None
-    timeout_seconds: Optional[float] = None
-    max_calls: Optional[int] = None
-    max_cost: Optional[float] = None
-    read_project: bool = False  # the user lets providers' seats open the project's files
-    change: Optional[Change] = None
-    masked: list[str] = field(default_factory=list)  # where secrets were masked
     gate: bool = False
     fail_on: str = "medium"
     review_on: str = ""
+    replay: str = ""  # for a demo, where its replies came from
+    limits: Limits = Limits()
+    panel: PanelSettings = PanelSettings()
+    audit: AuditSettings = AuditSettings()
+
+    # The files
+    read_project: bool = False  # the user lets providers' seats open the project's files
+    change: Optional[Change] = None
+    masked: list[str] = field(default_factory=list)  # where secrets were masked
+    branch: Optional[str] = None  # checked out at the start; "" if none was, None if unknown
+    snapshot: str = ""  # of the files at the start; "" if none was taken
+    watched: list[str] = field(default_factory=list)  # what the verdict is about; all, if empty
+
+    # The run that it builds on
     reopens: str = ""
     news: str = ""
     what_if: bool = False  # it explores, and does not replace the run that it reopens
-    replay: str = ""  # for a demo, where its replies came from
-    # The panel
-    members: list[str] = field(default_factory=list)
-    pairs: list[list[str]] = field(default_factory=list)
-    expert: str = ""
-    options: list[str] = field(default_factory=list)
-    mode: str = "standard"
-    counterfactual_above: float = 0.70
-    dissent_quota: int = 2
-    # The audit
-    angles: list[str] = field(default_factory=list)
-    minutes: Optional[float] = None
-    voters: int = 0
-    forced: str = ""
-    # A recheck, or a question about a run
-    follows: str = ""
+    follows: str = ""  # for a fix, a recheck or a question
     follows_seed: int = 0  # runs from elsewhere may have the same id
-    items: list[int] = field(default_factory=list)  # to recheck
-    left_open: list[int] = field(default_factory=list)  # open, and not rechecked
+    next_number: int = 0  # the first number that no finding has yet
+    items: list[int] = field(default_factory=list)
+    left_open: list[int] = field(default_factory=list)
+
+    @property
+    def is_council(self) -> bool:
+        """Whether it is a panel or an audit, and not a follow-up to one."""
+        return self.protocol in ("panel", "audit")
+
+    @property
+    def is_audit(self) -> bool:
+        return self.protocol == "audit"
+
+    @property
+    def is_panel(self) -> bool:
+        return self.protocol == "panel"
+
+    @property
+    def is_fix(self) -> bool:
+        return self.protocol == "fix"
 
     @property
     def proofs_folder(self) -> str:

@@ -23,14 +23,14 @@ class GitError(UsageError):
     """git is missing, or has refused."""
 
 
-def inside(path: Path, folder: Path) -> bool:
+def is_inside(path: Path, folder: Path) -> bool:
     try:
         return path.resolve().is_relative_to(folder.resolve())
     except (OSError, RuntimeError, ValueError):
         return False
 
 
-def expanded(typed: str) -> Path:
+def expand_home(typed: str) -> Path:
     return Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's version can raise)
 
 
@@ -38,9 +38,9 @@ def is_repository(folder: Path) -> bool:
     return (folder / ".git").is_file() or (folder / ".git/HEAD").exists()
 
 
-def repository(folder: Path) -> Path:
+def repository_root(folder: Path) -> Path:
     """The root of the git repository, else the folder. A home kept in git is not a project."""
-    home = expanded("~").resolve()
+    home = expand_home("~").resolve()
     for above in (folder, *folder.parents):
         if is_repository(above) and not home.is_relative_to(above):
             return above
@@ -54,7 +54,7 @@ def find_program(name: str) -> str:
         suffixes = [""]
     for folder in os.get_exec_path():
         for suffix in suffixes:
-            path = Path(folder, f"{expanded(name)}{suffix}")
+            path = Path(folder, f"{expand_home(name)}{suffix}")
             if path.is_absolute() and os.access(path, os.X_OK) and path.is_file():
                 return str(path)
     return ""
@@ -89,7 +89,7 @@ def git_bytes(
     return done.stdout
 
 
-def git(project: Path, *arguments: str) -> str:
+def git_text(project: Path, *arguments: str) -> str:
     return git_bytes(project, *arguments).decode("utf-8", "backslashreplace")
 
 
@@ -104,17 +104,17 @@ def nul_split(output: bytes) -> list[str]:
 def tracked_files(project: Path) -> list[str]:
     """What git tracks under this folder, by relative path. Empty outside a repository."""
     try:
-        return git(project, "ls-files", "-z").split("\0")[:-1]
+        return git_text(project, "ls-files", "-z").split("\0")[:-1]
     except GitError:
         return []
 
 
-def encrypted(project: Path, names: list[str]) -> set[str]:
+def encrypted_paths(project: Path, names: list[str]) -> set[str]:
     """Those of these paths that git keeps encrypted, by the attributes on the disk."""
-    from .masking import encrypts
+    from .masking import is_encrypting_filter
 
     if not names:
         return set()
     command = ("check-attr", "--stdin", "-z", "filter")
     found = nul_split(git_bytes(project, *command, stdin=nul_joined(names)))
-    return {name for name, value in zip(found[::3], found[2::3]) if encrypts(value)}
+    return {name for name, value in zip(found[::3], found[2::3]) if is_encrypting_filter(value)}

@@ -13,33 +13,33 @@ UNSPACED = (
 )
 
 
-def squash(text: str) -> str:
+def letters_only(text: str) -> str:
     return re.sub(r"[\W_]+", "", text).casefold()
 
 
-def listed(names: Iterable[str]) -> str:
+def join_with_and(names: Iterable[str]) -> str:
     *others, last = [*names] or [""]
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def counted(number: float, noun: str) -> str:
+def count_of(number: float, noun: str) -> str:
     return f"{number:,g} {noun}{'' if number == 1 else 's'}"
 
 
-def fenced(text: str, language: str = "text") -> str:
+def in_fence(text: str, language: str = "text") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-def printable(text: str) -> str:
+def escape_controls(text: str) -> str:
     return _UNSAFE.sub(lambda code: ascii(code[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:
-    return printable(" ".join(text.split()))
+    return escape_controls(" ".join(text.split()))
 
 
-def clipped(text: str, length: int) -> str:
+def clip_text(text: str, length: int) -> str:
     """For labels and lists, where the whole text stands elsewhere."""
     text = " ".join(text.split())
     return text if len(text) <= length else text[:length].rsplit(" ", 1)[0] + "…"

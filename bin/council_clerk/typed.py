@@ -11,18 +11,18 @@ from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 T = TypeVar("T")
 
 
-def load(kind: type[T], data: Any) -> T:
+def from_json(kind: type[T], data: Any) -> T:
     """Unknown keys are ignored and missing ones take their default. A misfit is a TypeError."""
     return cast(T, _load(kind, data))
 
 
-def dump(value: Any) -> Any:
+def to_json(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        return dump(vars(value))
+        return to_json(vars(value))
     if isinstance(value, dict):
-        return {key: dump(part) for key, part in value.items()}
+        return {key: to_json(part) for key, part in value.items()}
     if isinstance(value, (list, tuple)):
-        return [dump(part) for part in value]
+        return [to_json(part) for part in value]
     return value
 
 

@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from council_clerk.commands.main import execute
+from council_clerk.commands.main import run_command
 from support.seats import draft
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -39,7 +39,7 @@ class Council:
         data = stdin if isinstance(stdin, bytes) else stdin.encode()
         self._monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
         self._capsys.readouterr()
-        code = execute([str(argument) for argument in argv])
+        code = run_command([str(argument) for argument in argv])
         return Done(code, *self._capsys.readouterr())
 
     def configure(self, text):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..engine.forecast import Forecast, Share
 from ..model import Plan, Route
-from ..text import counted, listed
+from ..text import count_of, join_with_and
 
 
 def tell_plan(plan: Plan, expected: Forecast) -> str:
@@ -12,22 +12,22 @@ def tell_plan(plan: Plan, expected: Forecast) -> str:
     for provider, payer in expected.payers.items():
         lines.append(f"{provider} is paid by {payer}{_share(expected.shares.get(provider))}.")
         share = expected.shares.get(provider)
-        if plan.max_cost and share and share.cost_usd is None:
+        if plan.limits.max_cost and share and share.cost_usd is None:
             lines.append(
                 f"Warning: a model of {provider} has no price, so --max-cost counts only what "
                 f"{provider} itself reports. Set providers.{provider}.prices in your config."
             )
     if expected.readers:
-        lines.append(f"May read the project's tracked files: {listed(expected.readers)}.")
+        lines.append(f"May read the project's tracked files: {join_with_and(expected.readers)}.")
     if expected.attachments:
         lines.append(f"Attached: {', '.join(expected.attachments)}")
     lines += [f"Warning: {warning}" for warning in expected.warnings]
     calls, steps, tokens = expected.calls, expected.steps, expected.tokens
-    span = counted(steps.max, "serial step")
+    span = count_of(steps.max, "serial step")
     if steps.min < steps.max:
         span = f"{steps.min} to {span}"
     lines.append(
-        f"{counted(calls.min, 'call')} (at most {calls.max} with every retry) "
+        f"{count_of(calls.min, 'call')} (at most {calls.max} with every retry) "
         f"in {span}; "
         f"{_tokens(tokens['input'], tokens['output'])}, tools aside."
     )
@@ -37,10 +37,10 @@ def tell_plan(plan: Plan, expected: Forecast) -> str:
 def _council(plan: Plan) -> str:
     if plan.reopens:
         return f"Reopening {plan.protocol} {plan.reopens}."
-    if plan.protocol == "panel":
-        name = "Panel" if plan.mode == "standard" else f"Panel, {plan.mode}"
+    if plan.is_panel:
+        name = "Panel" if plan.panel.mode == "standard" else f"Panel, {plan.panel.mode}"
         return f"{name}: {plan.why}. To switch: --triad, --members, --full, --quick or --audit."
-    if plan.protocol == "audit":
+    if plan.is_audit:
         return f"Audit: {plan.why}. To choose between options, leave out the audit's flags."
     return f"{plan.why}."
 
@@ -59,7 +59,7 @@ def _seats(expected: Forecast) -> list[str]:
 def _share(share: Share | None) -> str:
     if share is None:
         return ""
-    told = f": {counted(share.calls, 'call')}, {_tokens(share.input, share.output)}"
+    told = f": {count_of(share.calls, 'call')}, {_tokens(share.input, share.output)}"
     return told if share.cost_usd is None else f"{told}, about ${share.cost_usd:.2f}"
 
 

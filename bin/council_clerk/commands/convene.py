@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..engine.clerk import Clerk
-from ..engine.forecast import forecast
+from ..engine.forecast import forecast_run
 from ..engine.routing import Router, named_providers
 from ..engine.runner import Runner, is_the_hosts
 from ..errors import CouncilError, UsageError
@@ -26,11 +26,11 @@ from ..record.events import Capped
 from ..record.folders import find_run
 from ..record.run import Run
 from ..transports.call import SEAT_MARK
-from ..typed import dump
+from ..typed import to_json
 from .briefing import tell_plan
 from .ending import tell_ending
 from .flags import Parser, above_zero, add_reopen_flags, parse_request, request_parser
-from .output import emit, progress, say
+from .output import print_json, print_progress, print_text
 
 DEFAULT_WAIT_SECONDS = 30
 
@@ -40,7 +40,7 @@ def start(argv: Sequence[str]) -> int:
         request_parser("start", "Open a run for a host, and print its first tasks."), argv
     )
     config = Config(Path.cwd())
-    return convene(*make_plan(request, config, hosted=True), config, args)
+    return open_run(*make_plan(request, config, hosted=True), config, args)
 
 
 def run(argv: Sequence[str]) -> int:
@@ -62,11 +62,11 @@ def run(argv: Sequence[str]) -> int:
         if not (os.isatty(0) and os.isatty(2) and unchosen.found and request.models is None):
             raise
         found = ", ".join(unchosen.found)
-        progress(f"Found: {found}. Which should get your question? (PROVIDER[:MODEL])")
+        print_progress(f"Found: {found}. Which should get your question? (PROVIDER[:MODEL])")
         if not (answer := sys.stdin.readline().strip()):
             raise
         planned = make_plan(replace(request, via=answer), config, hosted=False)
-    return convene(*planned, config, args)
+    return open_run(*planned, config, args)
 
 
 def _resume(request: Request, args: argparse.Namespace) -> int:
@@ -94,7 +94,9 @@ def reopen(argv: Sequence[str]) -> int:
     old = open_decision(args.run, Path.cwd())
     config = Config(old.project)
     refuse_unseen_seats(old, request)
-    return convene(*reopened_plan(old.plan, old.texts, old.result(), request, config), config, args)
+    return open_run(
+        *reopened_plan(old.plan, old.texts, old.result(), request, config), config, args
+    )
 
 
 def refuse_unseen_seats(old: Run, request: Request) -> None:
@@ -165,7 +167,7 @@ def work(argv: Sequence[str]) -> int:
         if held:
             with record.locked():
                 step = {call.task.id for call in clerk.advance()}
-            Runner(clerk, progress).call(only=step)
+            Runner(clerk, print_progress).call(only=step)
     return 0
 
 
@@ -191,23 +193,23 @@ def _clerk(record: Run, max_calls: int | None = None, max_cost: float | None = N
     return Clerk(record, Config(record.project))
 
 
-def convene(plan: Plan, texts: Texts, config: Config, args: argparse.Namespace) -> int:
+def open_run(plan: Plan, texts: Texts, config: Config, args: argparse.Namespace) -> int:
     _refuse_seats()
-    expected = forecast(plan, texts, Router(plan, config))
+    expected = forecast_run(plan, texts, Router(plan, config))
     if args.dry_run:
         if args.json:
-            emit(dump(expected))
+            print_json(to_json(expected))
         else:
-            say(tell_plan(plan, expected))
+            print_text(tell_plan(plan, expected))
         return 0
     clerk = Clerk(Run.create(config.project, plan, texts), config)
-    tell = say if plan.hosted and not args.json else progress
+    tell = print_text if plan.hosted and not args.json else print_progress
     tell(tell_plan(plan, expected))
     if plan.hosted:
         from ..engine.host import first_turn
         from .turns import tell_turn
 
-        return tell_turn(clerk, first_turn(clerk), args.json, dump(expected))
+        return tell_turn(clerk, first_turn(clerk), args.json, to_json(expected))
     return _run_to_end(clerk, args)
 
 
@@ -216,7 +218,7 @@ def _run_to_end(clerk: Clerk, args: argparse.Namespace) -> int:
     with record.hold("calling", patience=1) as held:
         if not held:
             raise UsageError(f"Another process is calling the seats of run {record.id}.")
-        while calls := Runner(clerk, progress).call():
+        while calls := Runner(clerk, print_progress).call():
             with record.locked():
                 if any(is_the_hosts(clerk, call) for call in calls):
                     raise UsageError(

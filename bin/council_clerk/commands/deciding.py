@@ -9,16 +9,16 @@ from datetime import date
 from pathlib import Path
 
 from ..errors import UsageError
-from ..masking import mask
+from ..masking import mask_secrets
 from ..planning.config import Config
-from ..project import repository
+from ..project import repository_root
 from ..record import decision_files
 from ..record.decisions import open_decision, standing_of
 from ..record.events import ItemOutcome, Outcome
 from ..record.run import Run
 from ..record.standing import chosen_items
 from .flags import Parser
-from .output import emit, progress, say
+from .output import print_json, print_progress, print_text
 
 DEFAULT_FOLDER = "docs/decisions"
 OUTCOMES = tuple(decision_files.STATUS_AFTER)
@@ -27,7 +27,7 @@ ITEM_OUTCOMES = ("fixed", "dismissed")
 
 def decisions_folder(start: Path) -> Path:
     """A project's setting starts from its own file, and the user's from the repository's root."""
-    config, top = Config(start), repository(start)
+    config, top = Config(start), repository_root(start)
     layer = config.deciding("decisions")
     if layer.settings.decisions is None:
         return top / DEFAULT_FOLDER
@@ -48,13 +48,13 @@ def folder_to_read(start: Path) -> Path:
     try:
         return decisions_folder(start)
     except UsageError as error:
-        progress(f"Warning: {error} Decision files are looked for in {DEFAULT_FOLDER}.")
-        return repository(start) / DEFAULT_FOLDER
+        print_progress(f"Warning: {error} Decision files are looked for in {DEFAULT_FOLDER}.")
+        return repository_root(start) / DEFAULT_FOLDER
 
 
 def decide(argv: Sequence[str]) -> int:
     from ..engine.clerk import result_of
-    from ..report.adr import adr, short_title
+    from ..report.adr import render_adr, short_title
     from ..report.public import without_local_paths
 
     parser = Parser("decide", "Write a run's decision into the repository, as a MADR file.")
@@ -69,28 +69,30 @@ def decide(argv: Sequence[str]) -> int:
     if run.conclusion is None or result.outcome.status != "VERIFIED":
         raise UsageError(f"Run {run.id} is UNVERIFIED, so there is no decision to write.")
     status = "accepted"
-    if run.plan.protocol == "panel" and not run.result()["choice"]:
+    if run.plan.is_panel and not run.result()["choice"]:
         status = "proposed"
     for noted in run.logged(Outcome):
         status = decision_files.status_after(noted)
-    folder, top = decisions_folder(run.project), repository(run.project)
+    folder, top = decisions_folder(run.project), repository_root(run.project)
     below = run.project.relative_to(top)
     front = decision_files.front_matter(run.id, run.plan, run.conclusion.entry, status, below)
-    title = mask(args.title.strip()) or short_title(result.run)
+    title = mask_secrets(args.title.strip()) or short_title(result.run)
     with run.locked():
-        if first := decision_files.find(folder, top, (run.id, run.plan.seed)):
+        if first := decision_files.find_decision_file(folder, top, (run.id, run.plan.seed)):
             raise UsageError(f"Run {run.id} is already written, in {_shown(first)}.")
-        path = decision_files.write(folder, top, title, adr(result, front, title) + "\n")
+        path = decision_files.write_decision_file(
+            folder, top, title, render_adr(result, front, title) + "\n"
+        )
     if args.json:
-        emit({"run": run.id, "file": _shown(path), "status": status})
+        print_json({"run": run.id, "file": _shown(path), "status": status})
     else:
-        say(f"Wrote {_shown(path)}, with the status {status}. Read it, and commit it.")
+        print_text(f"Wrote {_shown(path)}, with the status {status}. Read it, and commit it.")
     return 0
 
 
 def outcome(argv: Sequence[str]) -> int:
     args = _parse_outcome(argv)
-    note, today = mask(" ".join(args.note)), str(date.today())
+    note, today = mask_secrets(" ".join(args.note)), str(date.today())
     told = {"date": today, "outcome": args.outcome, "note": note}
     if args.item:
         run = _concluded(open_decision(args.run, Path.cwd(), ["audit"]))
@@ -106,8 +108,8 @@ def outcome(argv: Sequence[str]) -> int:
         path = _named_file(args.run, note)
         return _tell(args, {**told, "file": _shown(path)}, _set_status(path, noted))
     run = _concluded(open_decision(args.run, Path.cwd()))
-    folder, top = folder_to_read(run.project), repository(run.project)
-    file = decision_files.find(folder, top, (run.id, run.plan.seed))
+    folder, top = folder_to_read(run.project), repository_root(run.project)
+    file = decision_files.find_decision_file(folder, top, (run.id, run.plan.seed))
     with run.locked():
         run.append(noted)
     text = f"Run {run.id}: {noted.outcome}."
@@ -149,11 +151,11 @@ def _concluded(run: Run) -> Run:
 
 def _named_file(typed: str, note: str) -> Path:
     """As typed, or from the repository's root as `list` shows it."""
-    top = repository(Path.cwd())
+    top = repository_root(Path.cwd())
     for start in (Path.cwd(), top):
         path = Path(os.path.normpath(start / typed))
         is_ours = path.is_relative_to(top) and not decision_files.leads_through_link(path, top)
-        if is_ours and path.is_file() and decision_files.read(path):
+        if is_ours and path.is_file() and decision_files.read_decision_file(path):
             if note:
                 raise UsageError("Only the file's status is changed. Write the note in it by hand.")
             return path
@@ -168,9 +170,9 @@ def _set_status(path: Path, noted: Outcome) -> str:
 
 def _tell(args: argparse.Namespace, data: dict[str, object], text: str) -> int:
     if args.json:
-        emit(data)
+        print_json(data)
     else:
-        say(text)
+        print_text(text)
     return 0
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import bundle
 from ..engine.clerk import Clerk
-from ..model import Route
+from ..model import FORMAT, Route
 from ..planning.config import Config
 from ..record.events import Answered
 from ..record.run import Run
@@ -28,6 +28,7 @@ def demo(argv: Sequence[str]) -> int:
         created=datetime.now().astimezone().isoformat(timespec="seconds"),
         replay="a real run, model-written and unedited. No model was called now.",
         gate=False,
+        format=FORMAT,
     )
     clerk = Clerk(Run.create(Path.cwd(), plan, recorded.texts), Config(Path.cwd()))
     with clerk.run.locked():

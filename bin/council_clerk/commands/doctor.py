@@ -8,13 +8,12 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
 from .. import VERSION, bundle
 from ..errors import CouncilError, SetupError, UsageError
-from ..frozen import frozen
 from ..model import HOST, Route
 from ..planning.config import Config, user_path
 from ..planning.roster import load_roster
@@ -25,15 +24,15 @@ from ..setup.hosts import HOSTS, Host
 from ..transports.call import Query
 from ..transports.providers import Provider
 from .flags import Parser
-from .output import emit, progress, say
+from .output import print_json, print_progress, print_text
 
 PROBE_SECONDS = 60
 PROBE_PROMPT = 'Reply with this JSON object and nothing else: {"word": "ready"}'
 PROBE_SCHEMA = {"type": "object", "required": ["word"], "properties": {"word": {"type": "string"}}}
 
 
-@frozen
-class Check:
+@dataclass(frozen=True)
+class Diagnosis:
     area: str
     name: str
     status: str
@@ -54,22 +53,22 @@ def doctor(argv: Sequence[str]) -> int:
     parser.add_json()
     args = parser.parse_args(argv)
     about = f"{sys.executable}, with council {VERSION}"
-    checks = [Check("Python", platform.python_version(), "ok", about)]
+    checks = [Diagnosis("Python", platform.python_version(), "ok", about)]
     for host in HOSTS.values():
         checks.append(_check_host(host))
     checks += _check_config(Config(Path.cwd()), args.probe)
     healthy = not any(check.fault for check in checks)
     if args.json:
-        emit({"ok": healthy, "checks": list(map(asdict, checks))})
+        print_json({"ok": healthy, "checks": list(map(asdict, checks))})
     else:
-        say(_table(checks))
+        print_text(_table(checks))
     if healthy:
         return 0
     return SetupError.exit_code
 
 
-def _check_host(host: Host) -> Check:
-    check = partial(Check, "Hosts", host.name)
+def _check_host(host: Host) -> Diagnosis:
+    check = partial(Diagnosis, "Hosts", host.name)
     if host.found() and (skill := _find_skill(host)):
         return _check_skill(host, *skill)
     plugins = host.settings_folder() / "plugins/installed_plugins.json"
@@ -100,10 +99,10 @@ def _find_skill(host: Host) -> tuple[SkillFolder, str] | None:
     return None
 
 
-def _check_skill(host: Host, folder: SkillFolder, fix: str) -> Check:
-    def ailing(status: str, what: str) -> Check:
+def _check_skill(host: Host, folder: SkillFolder, fix: str) -> Diagnosis:
+    def ailing(status: str, what: str) -> Diagnosis:
         detail = f"{folder.path} {what}. {fix}"
-        return Check("Hosts", host.name, status, detail, fault=status == "broken")
+        return Diagnosis("Hosts", host.name, status, detail, fault=status == "broken")
 
     if receipt := folder.receipt:
         if not find_program(receipt.python):
@@ -117,7 +116,9 @@ def _check_skill(host: Host, folder: SkillFolder, fix: str) -> Check:
         return ailing("other skill", "is another skill of this name. Move it away")
     elif not find_program("python3"):
         return ailing("broken", "needs python3 on PATH. Add it, or move that away")
-    return Check("Hosts", host.name, "ok", f"{folder.path}. Type: {host.invocation} YOUR QUESTION")
+    return Diagnosis(
+        "Hosts", host.name, "ok", f"{folder.path}. Type: {host.invocation} YOUR QUESTION"
+    )
 
 
 def _install_command() -> str:
@@ -129,17 +130,17 @@ def _install_command() -> str:
     return "(in a checkout) python3 bin/council.py install"
 
 
-def _check_config(config: Config, probe: list[str] | None) -> list[Check]:
+def _check_config(config: Config, probe: list[str] | None) -> list[Diagnosis]:
     try:
         load_roster(config)
         names = ", ".join(config.providers)  # loading them checks them
         configured = _configured(config)
     except CouncilError as error:
         detail = f"{error} Providers are checked once that is fixed."
-        return [Check("Config", "settings", "broken", detail, fault=True)]
+        return [Diagnosis("Config", "settings", "broken", detail, fault=True)]
     checks = []
     for name, path in (("user", config.user.path), ("project", config.local.path)):
-        checks.append(Check("Config", name, "ok" if path.exists() else "none", str(path)))
+        checks.append(Diagnosis("Config", name, "ok" if path.exists() else "none", str(path)))
     probed = []
     if probe is not None:
         probed = [parse_route(typed, config) for typed in probe] or configured
@@ -164,15 +165,17 @@ def _with_others(routes: list[Route], providers: Iterable[str]) -> list[Route]:
     return complete
 
 
-def _check_providers(config: Config, configured: list[Route], probed: list[Route]) -> list[Check]:
+def _check_providers(
+    config: Config, configured: list[Route], probed: list[Route]
+) -> list[Diagnosis]:
     wanted = {route.provider for route in configured + probed}
     stop = threading.Event()
 
-    def check(route: Route) -> Check:
+    def check(route: Route) -> Diagnosis:
         provider = config.providers[route.provider]
         if obstacle := provider.obstacle():
             fault = provider.name in wanted
-            return Check("Providers", provider.name, "not set up", obstacle, fault)
+            return Diagnosis("Providers", provider.name, "not set up", obstacle, fault)
         model = provider.model_for(route.model, "cheap")
         test = f"council doctor --probe {provider.name}"
         if provider.needs_model and not model:
@@ -182,7 +185,7 @@ def _check_providers(config: Config, configured: list[Route], probed: list[Route
         detail = f"Paid by {provider.payer()}. To test it: {test}"
         if version := provider.version():
             detail = f"{version}. {detail}"
-        return Check("Providers", provider.name, "untested", detail)
+        return Diagnosis("Providers", provider.name, "untested", detail)
 
     with ThreadPoolExecutor() as pool:
         try:
@@ -191,10 +194,10 @@ def _check_providers(config: Config, configured: list[Route], probed: list[Route
             stop.set()
 
 
-def _probe(provider: Provider, model: str, stop: threading.Event) -> Check:
-    check = partial(Check, "Providers", provider.name)
+def _probe(provider: Provider, model: str, stop: threading.Event) -> Diagnosis:
+    check = partial(Diagnosis, "Providers", provider.name)
     route = Route(provider.name, model)
-    progress(f"Asking {route}, which is paid by {provider.payer()}.")
+    print_progress(f"Asking {route}, which is paid by {provider.payer()}.")
     query = Query(
         prompt=PROBE_PROMPT,
         schema=PROBE_SCHEMA,
@@ -215,7 +218,7 @@ def _probe(provider: Provider, model: str, stop: threading.Event) -> Check:
     return check("unusable", detail, fault=True)
 
 
-def _table(checks: list[Check]) -> str:
+def _table(checks: list[Diagnosis]) -> str:
     lines = []
     area = ""
     for check in checks:

@@ -8,8 +8,8 @@ from ..engine.clerk import result_of
 from ..model import Plan
 from ..protocol.result import VERIFIED, Outcome, Result
 from ..record.run import Run
-from ..report.formats import render
-from .output import emit, say
+from ..report.formats import render_report
+from .output import print_json, print_text
 
 GATE_TRIPPED = 4
 
@@ -20,12 +20,12 @@ def tell_ending(run: Run, as_json: bool, gate: bool = False, fail_on: str | None
     code = 0 if result.outcome.status == VERIFIED else 1
     if gate or fail_on or run.plan.gate:
         result, code = _gated(result, run.plan, fail_on or run.plan.fail_on, code)
-    summary = render(result, "summary").rstrip("\n")
+    summary = render_report(result, "summary").rstrip("\n")
     if as_json:
         told = {"state": "concluded", "run": run.id, "folder": str(run.folder), "summary": summary}
-        emit({**told, **result.as_json()})
+        print_json({**told, **result.as_json()})
     else:
-        say(summary)
+        print_text(summary)
     return code
 
 
@@ -46,6 +46,9 @@ def _gated(
         ruling = recheck.gate(outcome, fail_on)
         return Result(result.run, replace(outcome, gate=ruling)), ruling.exit_code
     if isinstance(outcome, Verdict) and code == 0:
-        passed = bool(plan.options) and (outcome.outcome, outcome.choice) == ("consensus", "A")
+        passed = bool(plan.panel.options) and (outcome.outcome, outcome.choice) == (
+            "consensus",
+            "A",
+        )
         code = 0 if passed else GATE_TRIPPED
     return result, code

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from ..errors import UsageError
 from ..model import SEVERITIES
 from ..planning.attachments import MAX_BYTES
-from ..planning.files import decoded, named_file, read_text, refuse_secret, unknown
+from ..planning.files import decode_text, named_file, read_text, refuse_secret, unknown_name_message
 from ..planning.request import Request
 from .typed_flags import FLAG, refuse_trailing_flags, settle_optional_values, split_typed
 
@@ -32,7 +32,7 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         if stray := re.match(r"unrecognized arguments: .*?(?<!\S)(-[^\s=]+)", message):
-            raise UsageError(unknown("flag", stray[1], self.flags))
+            raise UsageError(unknown_name_message("flag", stray[1], self.flags))
         raise UsageError(f"{message}. See: {self.prog} --help")
 
     def add_json(self) -> None:
@@ -182,7 +182,7 @@ def request_parser(command: str, description: str) -> Parser:
 
 
 def parse_request(parser: Parser, argv: Sequence[str]) -> tuple[Request, argparse.Namespace]:
-    decoded(" ".join(argv).encode("utf-8", "surrogatepass"), "The command line")
+    decode_text(" ".join(argv).encode("utf-8", "surrogatepass"), "The command line")
     end = argv.index("--") if "--" in argv else len(argv)  # argparse's intermixed mode ignores it
     argv, literal = settle_optional_values(list(argv[:end])), argv[end + 1 :]
     args = parser.parse_intermixed_args(argv)
@@ -217,4 +217,4 @@ def _typed_text(args: argparse.Namespace, question: str) -> str | None:
     data = sys.stdin.buffer.read(2 * MAX_BYTES + 1)
     if len(data) > 2 * MAX_BYTES:
         raise UsageError(f"The question is over the limit of {MAX_BYTES:,} bytes.")
-    return decoded(data, "The question")
+    return decode_text(data, "The question")

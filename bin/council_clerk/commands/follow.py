@@ -15,7 +15,7 @@ from ..planning.request import Request
 from ..record.decisions import open_decision, standing_of
 from ..record.run import Run
 from ..record.standing import chosen_items
-from .convene import convene, refuse_unseen_seats
+from .convene import open_run, refuse_unseen_seats
 from .flags import Parser, add_ask_flags, add_recheck_flags, parse_request
 
 
@@ -37,7 +37,7 @@ def recheck(argv: Sequence[str]) -> int:
         raise UsageError(f"Run {audit.id} has nothing to recheck: {cause}.")
     still_open = [each.item for each in standing if each.is_open]
     config = Config(audit.project)
-    return convene(*recheck_plan(parent, items, still_open, request, config), config, args)
+    return open_run(*recheck_plan(parent, items, still_open, request, config), config, args)
 
 
 def ask(argv: Sequence[str]) -> int:
@@ -53,11 +53,13 @@ def ask(argv: Sequence[str]) -> int:
     if args.alone is None:
         run = open_decision(name, Path.cwd())
         config = Config(run.project)
-        return convene(*ask_plan(_parent(run, request), args.member, request, config), config, args)
+        return open_run(
+            *ask_plan(_parent(run, request), args.member, request, config), config, args
+        )
     if name is not None or args.member is not None:
         raise UsageError("--alone takes no run and no --member. To ask about a run, leave it out.")
     config = Config(Path.cwd())
-    return convene(*alone_plan(args.alone, request, config), config, args)
+    return open_run(*alone_plan(args.alone, request, config), config, args)
 
 
 def _parse(parser: Parser, argv: Sequence[str]) -> tuple[str | None, Request, argparse.Namespace]:

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from .. import bundle
 from ..errors import SetupError, UsageError
-from ..frozen import frozen
-from ..planning.files import match
-from ..project import inside
-from ..setup.contents import contents, lasting_python
+from ..planning.files import match_name
+from ..project import is_inside
+from ..setup.contents import files_to_install, lasting_python
 from ..setup.folder import SkillFolder
 from ..setup.hosts import HOSTS, Host
-from ..typed import dump
+from ..typed import to_json
 from .flags import Parser
-from .output import emit, say
+from .output import print_json, print_text
 
 
-@frozen
-class Row:
+@dataclass(frozen=True)
+class InstallReport:
     folder: str
     hosts: list[str]
     ok: bool
@@ -62,7 +62,7 @@ def _add(path: Path, hosts: list[Host], in_project: bool) -> str:
         lines = [f"{path} is this very copy, so there is nothing to write."]
     else:
         python = lasting_python()
-        files = contents(python, as_plugin=hosts[0].takes_plugin)
+        files = files_to_install(python, as_plugin=hosts[0].takes_plugin)
         if in_project:  # the copy names this machine's Python, so it would not work in a clone
             files[".gitignore"] = b"*\n"
         SkillFolder(path).write(files, python)
@@ -98,7 +98,7 @@ def _parse(
     hosts = []
     for typed in args.host or []:
         for name in typed.split(","):
-            host = HOSTS[match("host", name, HOSTS)]
+            host = HOSTS[match_name("host", name, HOSTS)]
             if host not in hosts:
                 hosts.append(host)
     return args, hosts
@@ -108,19 +108,19 @@ def _folders(hosts: Iterable[Host], in_project: bool) -> dict[Path, list[Host]]:
     folders: dict[Path, list[Host]] = {}
     for host in hosts:
         path = host.skill_folder(Path.cwd() if in_project else None)
-        if in_project and not inside(path.parent, Path.cwd()):
+        if in_project and not is_inside(path.parent, Path.cwd()):
             raise UsageError(f"{path.parent} leads out of the project. Remove the link.")
         folders.setdefault(path, []).append(host)
     return folders
 
 
-def _row(path: Path, hosts: list[Host], message: str, ok: bool = True) -> Row:
-    return Row(str(path), [host.name for host in hosts], ok, message)
+def _row(path: Path, hosts: list[Host], message: str, ok: bool = True) -> InstallReport:
+    return InstallReport(str(path), [host.name for host in hosts], ok, message)
 
 
-def _tell(rows: list[Row], as_json: bool) -> int:
+def _tell(rows: list[InstallReport], as_json: bool) -> int:
     if as_json:
-        emit({"folders": dump(rows)})
+        print_json({"folders": to_json(rows)})
     else:
-        say("\n".join(row.message for row in rows))
+        print_text("\n".join(row.message for row in rows))
     return 0 if all(row.ok for row in rows) else SetupError.exit_code

@@ -8,48 +8,50 @@ from pathlib import Path
 
 from ..record.decision_files import CLOSED
 from ..record.folders import other_histories
-from ..record.listing import Row, Unreadable, decisions
+from ..record.listing import ListedRun, UnreadableRun, list_decisions_here
 from ..record.standing import Standing
-from ..text import clipped
-from ..typed import dump
+from ..text import clip_text
+from ..typed import to_json
 from .deciding import folder_to_read
 from .flags import Parser
-from .output import emit, say
+from .output import print_json, print_text
 
 
 def list_decisions(argv: Sequence[str]) -> int:
     parser = Parser("list", "Show past decisions, newest first.")
     parser.add_json()
     args = parser.parse_args(argv)
-    rows = decisions(Path.cwd(), folder_to_read(Path.cwd()))
+    rows = list_decisions_here(Path.cwd(), folder_to_read(Path.cwd()))
     if args.json:
-        emit({"runs": dump(rows)})
+        print_json({"runs": to_json(rows)})
     else:
-        say(("\n".join(map(_entry, rows)) or "No runs here yet.") + other_histories(Path.cwd()))
+        print_text(
+            ("\n".join(map(_entry, rows)) or "No runs here yet.") + other_histories(Path.cwd())
+        )
     return 0
 
 
-def _entry(row: Row | Unreadable) -> str:
-    if isinstance(row, Unreadable):
+def _entry(row: ListedRun | UnreadableRun) -> str:
+    if isinstance(row, UnreadableRun):
         return f"{row.id}  {row.error}"
-    kind = f"{row.protocol} of {clipped(row.branch, 60)}" if row.branch else row.protocol
+    kind = f"{row.protocol} of {clip_text(row.branch, 60)}" if row.branch else row.protocol
     for label, holds in (("replay", row.replay), ("what-if", row.what_if), ("copied", row.copied)):
         if holds:
             kind += f" ({label})"
-    lines = [f"{row.id}  {kind}  {clipped(row.question, 100)}"]
+    lines = [f"{row.id}  {kind}  {clip_text(row.question, 100)}"]
     for line in _details(row):
-        lines.append(f"    {clipped(line, 200)}")
+        lines.append(f"    {clip_text(line, 200)}")
     if not row.reopened_as:
         lines += (f"    {line}" for line in _items(row.items))
     for follower in row.follow_ups:
         told = _state(follower)
         if follower.protocol == "ask" and follower.status == "VERIFIED":
             told = follower.question
-        lines.append(f"    {follower.id}  {follower.protocol}  {clipped(told, 200)}")
+        lines.append(f"    {follower.id}  {follower.protocol}  {clip_text(told, 200)}")
     return "\n".join(lines)
 
 
-def _state(row: Row) -> str:
+def _state(row: ListedRun) -> str:
     if row.go_on:
         return f"Unfinished. Continue with: {row.go_on}"
     if row.status == "unfinished":
@@ -59,7 +61,7 @@ def _state(row: Row) -> str:
     return row.answer
 
 
-def _details(row: Row) -> Iterator[str]:
+def _details(row: ListedRun) -> Iterator[str]:
     yield _state(row)
     if row.file == row.id:
         yield f"Status: {row.file_status or 'none'}."
@@ -84,7 +86,7 @@ def _details(row: Row) -> Iterator[str]:
         yield f"Reopened as {row.reopened_as}."
 
 
-def _stands(row: Row) -> bool:
+def _stands(row: ListedRun) -> bool:
     if row.outcomes and row.outcomes[-1].outcome in ("revised", "reversed"):
         return False
     return not (row.what_if or row.reopened_as or row.file_status.lower().startswith(CLOSED))

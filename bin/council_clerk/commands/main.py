@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from .. import VERSION
 from ..bootstrap import ensure_packages
 from ..errors import CouncilError, SetupError, UsageError
-from .output import emit, progress, use_utf8
+from .output import print_json, print_progress, use_utf8
 
 # Each command is imported only when it is used: module, function, and what it does.
 COMMANDS = {
@@ -44,12 +44,12 @@ def main(*leading: str) -> None:
     use_utf8()
     # A command is mostly imports, and collecting among them, or at exit, frees nothing.
     gc.set_threshold(200_000)
-    code = execute([*leading, *sys.argv[1:]])
+    code = run_command([*leading, *sys.argv[1:]])
     gc.freeze()
     sys.exit(code)
 
 
-def execute(argv: Sequence[str]) -> int:
+def run_command(argv: Sequence[str]) -> int:
     try:
         return _dispatch(argv)
     except CouncilError as error:
@@ -60,9 +60,9 @@ def execute(argv: Sequence[str]) -> int:
         )
     except KeyboardInterrupt:
         refusal = CouncilError("Interrupted.")
-    progress(f"council: {refusal}")
+    print_progress(f"council: {refusal}")
     if "--json" in argv:
-        emit({"state": "error", "error": str(refusal), "exit_code": refusal.exit_code})
+        print_json({"state": "error", "error": str(refusal), "exit_code": refusal.exit_code})
     return refusal.exit_code
 
 
@@ -77,9 +77,9 @@ def _dispatch(argv: Sequence[str]) -> int:
         print(f"council {VERSION}")
         return 0
     if argv[0] not in COMMANDS:
-        from ..planning.files import unknown
+        from ..planning.files import unknown_name_message
 
-        raise UsageError(unknown("command", argv[0], listed))
+        raise UsageError(unknown_name_message("command", argv[0], listed))
     ensure_packages()
     module, function, _ = COMMANDS[argv[0]]
     return int(getattr(importlib.import_module(f"{__package__}.{module}"), function)(argv[1:]))

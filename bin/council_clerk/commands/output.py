@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Any, TextIO
 
-from ..text import printable
+from ..text import escape_controls
 
 
 def use_utf8() -> None:
@@ -17,16 +17,16 @@ def use_utf8() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def emit(data: dict[str, Any]) -> None:
+def print_json(data: dict[str, Any]) -> None:
     _write(json.dumps(data, indent=1), sys.stdout)
 
 
-def say(text: str) -> None:
-    _write(printable(text), sys.stdout)
+def print_text(text: str) -> None:
+    _write(escape_controls(text), sys.stdout)
 
 
-def progress(text: str) -> None:
-    _write(printable(text), sys.stderr)
+def print_progress(text: str) -> None:
+    _write(escape_controls(text), sys.stderr)
 
 
 def _write(text: str, stream: TextIO) -> None:

@@ -6,10 +6,10 @@ import contextlib
 import os
 import subprocess
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import SetupError
-from ..frozen import frozen
 from ..project import find_program
 from ..transports.cli_process import POLL_SECONDS, kill_tree, scratch
 
@@ -24,14 +24,14 @@ MAX_OUTPUT_MB = 20
 SHOWN_BYTES = 2000
 
 
-@frozen
+@dataclass(frozen=True)
 class Rerun:
     state: str
     why: str = ""  # if it is broken
     output: str = ""  # the end of stdout, then of stderr
 
 
-def rerun(script: str, project: Path, seconds: float) -> Rerun:
+def run_proof(script: str, project: Path, seconds: float) -> Rerun:
     if not (shell := find_program("sh")):
         raise SetupError("Proofs need sh, which is not on PATH. On Windows, use Git Bash.")
     with scratch() as folder:

@@ -11,14 +11,14 @@ from pathlib import Path
 from ..bootstrap import ensure_packages
 from ..errors import CouncilError, SetupError, UsageError
 from ..protocol.audit.values import Findings, Item
-from ..record.decisions import ending
+from ..record.decisions import closing_events
 from ..record.events import Cancelled
 from ..record.folders import find_run, own_runs
 from ..record.run import Run, read_plan
-from ..text import counted, one_line
-from ..typed import dump
-from .output import emit, progress, say, use_utf8
-from .proof_shell import BROKEN, FIXED, NO_PROOF, STANDS, Rerun, rerun
+from ..text import count_of, one_line
+from ..typed import to_json
+from .output import print_json, print_progress, print_text, use_utf8
+from .proof_shell import BROKEN, FIXED, NO_PROOF, STANDS, Rerun, run_proof
 
 SECONDS = 120
 
@@ -37,9 +37,9 @@ def main() -> int:
         refusal = SetupError(str(error))
     except KeyboardInterrupt:
         refusal = CouncilError("Interrupted.")
-    progress(f"run-proofs.py: {refusal}")
+    print_progress(f"run-proofs.py: {refusal}")
     if args.json:
-        emit({"state": "error", "error": str(refusal), "exit_code": refusal.exit_code})
+        print_json({"state": "error", "error": str(refusal), "exit_code": refusal.exit_code})
     return refusal.exit_code
 
 
@@ -72,22 +72,22 @@ def _run_proofs(args: argparse.Namespace) -> int:
     for item in items:
         ran = Rerun(NO_PROOF)
         if item in proven:
-            ran = rerun(item.proof, run.project, args.timeout)
+            ran = run_proof(item.proof, run.project, args.timeout)
         states[ran.state] += 1
-        rows.append({"item": item.item, "title": item.title, **dump(ran)})
+        rows.append({"item": item.item, "title": item.title, **to_json(ran)})
         if not args.json:
-            say(_told(item, ran))
+            print_text(_told(item, ran))
     # Findings of which none could be checked are not shown to be fixed.
     passed = states[FIXED] == len(proven) and bool(proven or not items)
     if args.json:
-        emit({"run": run.id, "passed": passed, "items": rows})
+        print_json({"run": run.id, "passed": passed, "items": rows})
     elif items:
-        say(
+        print_text(
             f"{states[FIXED]} fixed, {states[STANDS]} still there, {states[BROKEN]} broken, "
             f"{states[NO_PROOF]} with no proof."
         )
     else:
-        say(f"Run {run.id} has no kept or open item.")
+        print_text(f"Run {run.id} has no kept or open item.")
     return 0 if passed else 1
 
 
@@ -96,8 +96,8 @@ def _folder(name: str | None) -> Path:
         return find_run(name, Path.cwd())
     for folder in own_runs(Path.cwd()):
         plan = read_plan(folder)
-        cancelled = Cancelled in map(type, ending(folder))
-        if plan.protocol == "audit" and not (plan.what_if or plan.replay or cancelled):
+        cancelled = Cancelled in map(type, closing_events(folder))
+        if plan.is_audit and not (plan.what_if or plan.replay or cancelled):
             return folder
     raise UsageError(
         "No audit began here. A demo, or a run that was copied or cloned, must be named."
@@ -117,19 +117,21 @@ def _standing(run: Run) -> list[Item]:
 def _show(run: Run, items: list[Item]) -> None:
     """Each line is numbered, so a script cannot pass for this program's words or scroll unseen."""
     for item in items:
-        progress(f"Proof of #{item.item}: {one_line(item.title)}")
+        print_progress(f"Proof of #{item.item}: {one_line(item.title)}")
         for number, line in enumerate(item.proof.replace("\r\n", "\n").split("\n"), 1):
-            progress(f"{number:4} | {line}")
+            print_progress(f"{number:4} | {line}")
     if not run.began_here():
-        progress(f"Run {run.id} was copied or cloned: anyone may have written these scripts.")
-    progress(f"A model wrote these. They run in {run.project} with your rights, in no sandbox.")
+        print_progress(f"Run {run.id} was copied or cloned: anyone may have written these scripts.")
+    print_progress(
+        f"A model wrote these. They run in {run.project} with your rights, in no sandbox."
+    )
 
 
 def _ask(items: list[Item]) -> None:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         raise UsageError("Nothing was run: there is no terminal to ask at. Read them; add --yes.")
     lines = sum(item.proof.count("\n") + 1 for item in items)
-    progress(f"Run {counted(len(items), 'script')}, {counted(lines, 'line')} in all? [y/N]")
+    print_progress(f"Run {count_of(len(items), 'script')}, {count_of(lines, 'line')} in all? [y/N]")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise CouncilError("Nothing was run.")
 

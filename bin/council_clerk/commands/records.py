@@ -12,9 +12,9 @@ from ..record.events import ItemOutcome, Outcome
 from ..record.run import Damaged, Run
 from ..report.afterwards import afterwards, render_with
 from ..report.document import Block
-from ..report.formats import FORMATS, render
+from ..report.formats import FORMATS, render_report
 from .flags import Parser
-from .output import emit, say
+from .output import print_json, print_text
 
 
 def report(argv: Sequence[str]) -> int:
@@ -31,11 +31,11 @@ def report(argv: Sequence[str]) -> int:
     args = parser.parse_args(argv)
     run = Run(find_decision(args.run, Path.cwd()))
     if args.format == "json":
-        emit(run.result())  # as stored, whichever release wrote it
+        print_json(run.result())  # as stored, whichever release wrote it
     elif args.format in ("md", "html"):
-        say(render_with(result_of(run), args.format, _afterwards(run)))
+        print_text(render_with(result_of(run), args.format, _afterwards(run)))
     else:
-        say(render(result_of(run), args.format, run.project).rstrip("\n"))
+        print_text(render_report(result_of(run), args.format, run.project).rstrip("\n"))
     return 0
 
 
@@ -57,7 +57,7 @@ def _afterwards(run: Run) -> list[Block]:
 
 
 def verify(argv: Sequence[str]) -> int:
-    from ..engine.verify import can_rebuild, faults
+    from ..engine.verify import can_rebuild, find_faults
 
     parser = Parser(
         "verify", "Rebuild a run from its plan and verbatim replies, offline, and compare."
@@ -69,20 +69,22 @@ def verify(argv: Sequence[str]) -> int:
     rebuilt = False
     try:
         run = Run(folder)
-        found, rebuilt = faults(run), can_rebuild(run)
+        found, rebuilt = find_faults(run), can_rebuild(run)
     except Damaged as damage:
         found = [damage.fault]
     if args.json:
-        emit({"run": folder.name, "verified": not found, "rebuilt": rebuilt, "faults": found})
+        print_json({"run": folder.name, "verified": not found, "rebuilt": rebuilt, "faults": found})
     elif found:
-        say("\n".join([f"Run {folder.name} does not verify:", *(f"- {fault}" for fault in found)]))
+        print_text(
+            "\n".join([f"Run {folder.name} does not verify:", *(f"- {fault}" for fault in found)])
+        )
     elif rebuilt:
-        say(
+        print_text(
             f"Run {folder.name} verifies: its prompts, counts and report follow from its plan and "
             "replies, and no blind prompt held a peer's text."
         )
     else:
-        say(
+        print_text(
             f"Run {folder.name} verifies: its files match their sums, and its decisions follow "
             "from its stored votes. Another release made it, so the rest was not rebuilt."
         )

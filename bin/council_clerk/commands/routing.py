@@ -10,9 +10,9 @@ from ..planning.config import Config
 from ..planning.request import Request
 from ..planning.roster import load_roster
 from ..planning.seat_map import choose_map
-from ..planning.selection import select
+from ..planning.selection import select_members
 from .flags import Parser, add_panel_flags
-from .output import emit, say
+from .output import print_json, print_text
 
 
 def routing(argv: Sequence[str]) -> int:
@@ -26,10 +26,10 @@ def routing(argv: Sequence[str]) -> int:
     request.refuse_conflicts()
     roster = load_roster(config)
     seat_map = choose_map(request, config, roster.members, hosted=True)
-    members, _ = select(request, roster, seat_map.default_panel(config))
-    dealt = dealing.deal(seat_map, members, roster.pairs)
+    members, _ = select_members(request, roster, seat_map.default_panel(config))
+    dealt = dealing.deal_seats(seat_map, members, roster.pairs)
     routes = dealing.with_models(dealt, roster.members, config)
-    warnings = dealing.warnings(seat_map, routes, roster.pairs)
+    warnings = dealing.routing_warnings(seat_map, routes, roster.pairs)
     seats, lines = [], []
     for member, route in routes.items():
         seats.append(
@@ -40,7 +40,7 @@ def routing(argv: Sequence[str]) -> int:
     for warning in warnings:
         lines.append(f"Warning: {warning}")
     if as_json:
-        emit({"seats": seats, "warnings": warnings})
+        print_json({"seats": seats, "warnings": warnings})
     else:
-        say("\n".join(lines))
+        print_text("\n".join(lines))
     return 0

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..record import scripts
-from ..record.cleaning import Sweep, plan_sweep, remove
+from ..record.cleaning import Sweep, plan_sweep, remove_runs
 from ..record.events import Cancelled
-from ..record.folders import find_run, histories, other_histories
+from ..record.folders import find_run, other_histories, run_folders_above
 from ..record.run import Run
-from ..text import counted
+from ..text import count_of
 from .flags import Parser, above_zero
-from .output import emit, progress, say
+from .output import print_json, print_progress, print_text
 
 STOPPING_SECONDS = 10
 
@@ -31,16 +31,16 @@ def cancel(argv: Sequence[str]) -> int:
             raise UsageError(f"Run {run.id} has concluded, so there is nothing to cancel.")
         if not run.cancelled:
             run.append(Cancelled())
-        scripts.clear(run)
+        scripts.remove_proofs(run)
     # Whoever calls its providers sees the event and stops them.
     with run.hold("calling", STOPPING_SECONDS):
         pass
     if args.json:
-        emit({"state": "cancelled", "run": run.id, "folder": str(run.folder)})
+        print_json({"state": "cancelled", "run": run.id, "folder": str(run.folder)})
     elif run.plan.hosted:
-        say(f"Run {run.id} is cancelled. Stop any of its subagents that still work.")
+        print_text(f"Run {run.id} is cancelled. Stop any of its subagents that still work.")
     else:
-        say(f"Run {run.id} is cancelled.")
+        print_text(f"Run {run.id} is cancelled.")
     return 0
 
 
@@ -57,16 +57,16 @@ def clean(argv: Sequence[str]) -> int:
     parser.add_argument("--yes", action="store_true", help="remove them without asking")
     parser.add_json()
     args = parser.parse_args(argv)
-    found = histories(Path.cwd())
+    found = run_folders_above(Path.cwd())
     sweep = plan_sweep(found[0], args.older_than, args.unfinished) if found else Sweep()
     has_work = bool(sweep.runs or sweep.changes)
     if not args.json:
-        say(_listing(sweep) + other_histories(Path.cwd()))
+        print_text(_listing(sweep) + other_histories(Path.cwd()))
     agreed = has_work and (args.yes or (not args.json and _confirmed()))
     if agreed:
-        remove(sweep)
+        remove_runs(sweep)
     if args.json:
-        emit(
+        print_json(
             {
                 "removed": agreed,
                 "runs": [folder.name for folder in sweep.runs],
@@ -75,7 +75,7 @@ def clean(argv: Sequence[str]) -> int:
             }
         )
     elif has_work:
-        say("Removed." if agreed else "Nothing was removed. To remove these, add --yes.")
+        print_text("Removed." if agreed else "Nothing was removed. To remove these, add --yes.")
     return 0
 
 
@@ -83,7 +83,7 @@ def _listing(sweep: Sweep) -> str:
     lines = []
     for noun, paths in (("run", sweep.runs), ("stored diff", sweep.changes)):
         if paths:
-            lines.append(f"To remove from {paths[0].parent}, {counted(len(paths), noun)}:")
+            lines.append(f"To remove from {paths[0].parent}, {count_of(len(paths), noun)}:")
             lines += (f"  {path.name}" for path in paths)
     if not lines:
         lines.append("Nothing to remove.")
@@ -95,5 +95,5 @@ def _listing(sweep: Sweep) -> str:
 def _confirmed() -> bool:
     if not (os.isatty(0) and os.isatty(1)):
         return False
-    progress("Remove them, with their reports and outcomes? (y/N)")
+    print_progress("Remove them, with their reports and outcomes? (y/N)")
     return sys.stdin.readline().strip().lower() in ("y", "yes")

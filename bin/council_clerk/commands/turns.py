@@ -5,23 +5,23 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
 
 from ..engine.clerk import Clerk, shown_folder
 from ..engine.host import Turn
 from ..engine.subagents import RESEARCHER, SEAT, hooks_serve, is_taken
-from ..frozen import frozen
 from ..model import Json
 from ..protocol.desk import Call
 from ..record.events import Announced
 from ..record.run import Run
-from ..text import counted
-from ..typed import dump
+from ..text import count_of
+from ..typed import to_json
 from .ending import tell_ending
-from .output import emit, say
+from .output import print_json, print_text
 
 
-@frozen
+@dataclass(frozen=True)
 class Listed:
     """A task as the host sees it."""
 
@@ -51,21 +51,21 @@ def tell_turn(clerk: Clerk, turn: Turn, as_json: bool, expected: Json | None = N
     if run.conclusion:
         return tell_ending(run, as_json)
     if not as_json:
-        say("\n".join(_lines(clerk, turn)))
+        print_text("\n".join(_lines(clerk, turn)))
         return 0
     told = {
         "state": "tasks" if turn.new else "pending",
         "run": run.id,
         "folder": str(run.folder),
         "announcements": clerk.desk.announcements,
-        "tasks": dump(_listed(run, turn.new)),
-        "pending": dump(_listed(run, turn.pending)),
-        "overdue": dump(_listed(run, turn.overdue)),
+        "tasks": to_json(_listed(run, turn.new)),
+        "pending": to_json(_listed(run, turn.pending)),
+        "overdue": to_json(_listed(run, turn.overdue)),
         "with_providers": [call.id for call in turn.elsewhere],
     }
     if expected:
         told["plan"] = expected
-    emit(told)
+    print_json(told)
     return 0
 
 
@@ -77,7 +77,7 @@ def _lines(clerk: Clerk, turn: Turn) -> Iterator[str]:
             yield f"Research: {event.text}"
     if turn.new:
         where = " in the background" if any(call.task.background for call in turn.new) else ""
-        yield f"Start {counted(len(turn.new), 'fresh subagent')}{where}:"
+        yield f"Start {count_of(len(turn.new), 'fresh subagent')}{where}:"
         for task in _listed(run, turn.new):
             yield task.row
     if turn.pending:

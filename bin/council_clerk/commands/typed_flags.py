@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..planning.config import Config
-from ..planning.files import match, unknown
+from ..planning.files import match_name, unknown_name_message
 from ..planning.roster import load_roster
 from ..planning.span import Repository
 
@@ -74,7 +74,7 @@ def _take_flag(text: str, found: re.Match[str], known: Flags) -> tuple[list[str]
     """One flag as arguments, and where the text goes on."""
     flag, place, has_equals = f"--{found[1]}", found.end(), bool(found[2])
     if flag not in known:
-        raise UsageError(unknown("flag", flag, known))
+        raise UsageError(unknown_name_message("flag", flag, known))
     value, names = _VALUE.match(text, place), _NAMES.match(text, place)
     if flag == "--duo" and names and "," in names[1] and (has_equals or _is_name_list(names[1])):
         listed = names[1].strip("\"'“”")
@@ -117,7 +117,7 @@ def _is_name_list(text: str) -> bool:
     if ", " not in text:
         return True
     try:
-        match("member", text.partition(",")[0], load_roster(Config(Path.cwd())).members)
+        match_name("member", text.partition(",")[0], load_roster(Config(Path.cwd())).members)
     except UsageError:
         return False
     return True

@@ -13,17 +13,17 @@ from ..errors import CouncilError, SetupError
 from ..extraction import json_object
 from ..model import HOST, Citation, Route
 from ..planning.config import Config
-from ..project import repository
+from ..project import repository_root
 from ..protocol.desk import Attempt, Call, Desk
-from ..protocol.replay import load_result, replay
+from ..protocol.replay import load_result, replay_protocol
 from ..protocol.result import Outcome, Result
 from ..record import events, scripts
-from ..record.run import Damaged, Run, as_json, digest, resume_command
-from ..report.formats import render
+from ..record.run import Damaged, Run, as_json, resume_command, sha256_of
+from ..report.formats import render_report
 from ..transports.call import Delivery
 from ..transports.failures import PASSING
 from .envelope import Envelope, envelope_path, read_envelope
-from .result import assemble, log_entry
+from .result import assemble_result, log_entry
 from .routing import Router
 
 # A reply file this fresh may still be half written.
@@ -63,7 +63,7 @@ def result_of(run: Run) -> Result[Outcome]:
 def shown_folder(run: Run) -> Path:
     """Short only at the root: a subagent may start there while its host is in a subfolder."""
     here = Path.cwd()
-    if here == run.project == repository(here) and run.folder.is_relative_to(here):
+    if here == run.project == repository_root(here) and run.folder.is_relative_to(here):
         return run.folder.relative_to(here)
     return run.folder
 
@@ -73,7 +73,7 @@ class Clerk:
 
     def __init__(self, run: Run, config: Config) -> None:
         self.run = run
-        self.desk = Desk(run.plan, run.texts, bundle.templates())
+        self.desk = Desk(run.plan, run.texts, bundle.load_templates())
         self.router = Router(run.plan, config, run.setbacks)
         self._attempts: dict[str, Attempt] = {}
         self._state: list[Call] | Outcome | None = None
@@ -100,7 +100,7 @@ class Clerk:
             if self._state is None or len(self._attempts) < len(run.settled):
                 for key in run.settled.keys() - self._attempts.keys():
                     self._attempts[key] = attempt_of(run, run.settled[key])
-                self._state = replay(self.desk, self._attempts)
+                self._state = replay_protocol(self.desk, self._attempts)
                 for text in self.desk.announcements[len(run.logged(events.Announced)) :]:
                     run.append(events.Announced(text=text))
             if not isinstance(self._state, list):
@@ -117,17 +117,17 @@ class Clerk:
     def seconds_for(self, call: Call) -> float:
         """How long the call may take from now. Not above zero once the budget is spent."""
         plan = self.run.plan
-        seconds = plan.timeout_seconds or call.task.step.seconds
-        if not plan.budget_minutes:
+        seconds = plan.limits.timeout_seconds or call.task.step.seconds
+        if not plan.limits.budget_minutes:
             return seconds
-        left = self.run.opened.at + 60 * plan.budget_minutes - time.time()
+        left = self.run.opened.at + 60 * plan.limits.budget_minutes - time.time()
         return min(seconds, left * call.task.step.budget_share)
 
     def dispatch(self, call: Call, route: Route) -> float | None:
         """Records the call and returns its deadline. With the budget spent, it fails the call."""
         run, seconds = self.run, self.seconds_for(call)
         if seconds <= 0:
-            message = f"the budget of {run.plan.budget_minutes:g} minutes was spent"
+            message = f"the budget of {run.plan.limits.budget_minutes:g} minutes was spent"
             self.fail(call, message, retry=False)
             return None
         handoff = ""
@@ -135,7 +135,7 @@ class Clerk:
             inbox = (shown_folder(run) / "inbox" / f"{call.id}.txt").as_posix()
             handoff = "\n\n" + self.desk.prompter.fill("handoff", path=inbox) + "\n"
             (run.folder / "inbox").mkdir(exist_ok=True)
-            scripts.lay_out(run, call.task.files)
+            scripts.write_proofs(run, call.task.files)
         sent = events.Dispatched(
             call=call.id,
             provider=route.provider,
@@ -221,11 +221,7 @@ class Clerk:
             model=envelope.route.model,
             had_tools=delivery.had_tools,
             refused_tools=delivery.refused_tools,
-            input_tokens=delivery.input_tokens,
-            output_tokens=delivery.output_tokens,
-            cached_tokens=delivery.cached_tokens,
-            reasoning_tokens=delivery.reasoning_tokens,
-            cost_usd=delivery.cost_usd,
+            **delivery.token_fields(),
         )
         if failure is None:
             paid = replace(paid, model=delivery.model or paid.model)
@@ -262,7 +258,7 @@ class Clerk:
         noted = {event.call for event in run.logged(events.Late)}
         for key, event in run.settled.items():
             data = _handed_in(run.path(f"inbox/{key}.txt"))
-            counted = isinstance(event, events.Answered) and digest(data) == event.reply
+            counted = isinstance(event, events.Answered) and sha256_of(data) == event.reply
             if data.strip() and key not in noted and not counted:
                 name = f"replies/{key}.late.txt"
                 run.append(events.Late(call=key, raw={name: run.write(name, data)}))
@@ -270,14 +266,14 @@ class Clerk:
     def _conclude(self, outcome: Outcome) -> None:
         run = self.run
         self._keep_late_replies()
-        result = assemble(run, run.id, self.desk, outcome)
+        result = assemble_result(run, run.id, self.desk, outcome)
         concluded = events.Concluded(
             clerk=VERSION,
-            build=bundle.build(),
+            build=bundle.build_digest(),
             id=run.id,
             result=run.write("result.json", as_json(result.as_json())),
-            report=run.write("report.md", render(result, "md").encode()),
+            report=run.write("report.md", render_report(result, "md").encode()),
             entry=log_entry(result),
         )
         run.append(concluded)
-        scripts.clear(run)
+        scripts.remove_proofs(run)

@@ -7,21 +7,21 @@ import re
 from pathlib import Path
 
 from ..masking import is_secret
-from ..project import expanded
+from ..project import expand_home
 from ..record.folders import RUNS
 
 LONGEST_PATH = 1024
 
 
 def is_withheld(folder: Path, name: str) -> bool:
-    named = folder / expanded(name)
+    named = folder / expand_home(name)
     for path in (named, named.resolve()):
         if is_secret(path) or f"/{RUNS.as_posix()}/" in f"{path.as_posix().lower()}/":
             return True
     return False
 
 
-def shown(folder: Path, lines: list[str]) -> list[str]:
+def without_withheld_lines(folder: Path, lines: list[str]) -> list[str]:
     """A search's output without the lines that come from withheld files."""
     return [line for line in lines if not _comes_from_withheld(folder, line)]
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
-from ..frozen import frozen
 from ..model import Route
 from ..record.run import Run
 from ..transports.call import Delivery, Failure
-from ..typed import dump
+from ..typed import to_json
 
 
-@frozen
+@dataclass(frozen=True)
 class Envelope:
     via: str  # clerk, subagent or host
     route: Route
@@ -23,9 +23,9 @@ def envelope_path(run: Run, call: str) -> Path:
     return run.path(f"live/{call}.json")
 
 
-def deliver(run: Run, call: str, via: str, route: Route, delivery: Delivery) -> None:
+def deliver_reply(run: Run, call: str, via: str, route: Route, delivery: Delivery) -> None:
     """Puts a reply on disk in one step. Whoever advances the run next takes it in."""
-    run.write(f"live/{call}.json", json.dumps(dump(Envelope(via, route, delivery))).encode())
+    run.write(f"live/{call}.json", json.dumps(to_json(Envelope(via, route, delivery))).encode())
 
 
 def read_envelope(path: Path) -> Envelope:

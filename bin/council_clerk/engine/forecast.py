@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .. import bundle
-from ..frozen import frozen
 from ..model import HOST, Plan, Texts
-from ..protocol.agenda import Sitting
+from ..protocol.agenda import AgendaEntry
 from ..protocol.prompts import Prompter
-from ..protocol.replay import protocol
+from ..protocol.replay import protocol_named
 from ..transports.call import MAX_TOOL_TURNS
 from .routing import Router, named_providers
 
@@ -18,8 +17,8 @@ BYTES_PER_TOKEN = 4
 INSTRUCTION_TOKENS = 700
 
 
-@frozen
-class Seat:
+@dataclass(frozen=True)
+class PlannedSeat:
     seat: str
     tier: str
     spare: bool  # it sits only if needed
@@ -29,7 +28,7 @@ class Seat:
     reasoning_mode: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Range:
     """`min` has no retry and no optional step; `max` has every step, retry and tool turn."""
 
@@ -47,7 +46,7 @@ class Share:
     cost_usd: float | None = 0.0  # None unless each of its models has a price
 
 
-@frozen
+@dataclass(frozen=True)
 class Forecast:
     protocol: str
     question: str
@@ -59,7 +58,7 @@ class Forecast:
     angles: list[str]
     voters: int
     attachments: list[str]
-    seats: list[Seat]
+    seats: list[PlannedSeat]
     fallback: str | None
     payers: dict[str, str]
     readers: list[str]  # the providers whose seats may open the project
@@ -70,8 +69,8 @@ class Forecast:
     shares: dict[str, Share] = field(default_factory=dict)
 
 
-def forecast(plan: Plan, texts: Texts, router: Router) -> Forecast:
-    agenda = protocol(plan.protocol).agenda(plan, texts.members)
+def forecast_run(plan: Plan, texts: Texts, router: Router) -> Forecast:
+    agenda = protocol_named(plan.protocol).agenda(plan, texts.members)
     needed = [sitting for sitting in agenda if not sitting.optional]
     seats = _seats(plan, agenda, router)
     shares = _shares(plan, texts, needed, seats, router)
@@ -93,12 +92,12 @@ def forecast(plan: Plan, texts: Texts, router: Router) -> Forecast:
         protocol=plan.protocol,
         question=plan.question,
         why=plan.why,
-        mode=plan.mode,
-        members=plan.members,
-        expert=plan.expert,
-        options=plan.options,
-        angles=plan.angles,
-        voters=plan.voters,
+        mode=plan.panel.mode,
+        members=plan.panel.members,
+        expert=plan.panel.expert,
+        options=plan.panel.options,
+        angles=plan.audit.angles,
+        voters=plan.audit.voters,
         attachments=list(texts.attachments),
         seats=list(seats.values()),
         fallback=str(plan.fallback) if plan.fallback else None,
@@ -115,11 +114,13 @@ def forecast(plan: Plan, texts: Texts, router: Router) -> Forecast:
     )
 
 
-def _calls(sitting: Sitting) -> int:
+def _calls(sitting: AgendaEntry) -> int:
     return min(len(sitting.seats), sitting.at_most or len(sitting.seats))
 
 
-def _most_calls(agenda: Sequence[Sitting], seats: dict[str, Seat], looking: Sequence[str]) -> int:
+def _most_calls(
+    agenda: Sequence[AgendaEntry], seats: dict[str, PlannedSeat], looking: Sequence[str]
+) -> int:
     """Each turn of tool use is a call of its own at the providers in `looking`."""
     total = 0
     for sitting in agenda:
@@ -131,20 +132,20 @@ def _most_calls(agenda: Sequence[Sitting], seats: dict[str, Seat], looking: Sequ
     return total
 
 
-def _steps(sitting: Sitting) -> int:
+def _steps(sitting: AgendaEntry) -> int:
     if sitting.beside:
         return 0
     return len(sitting.seats) if sitting.in_turn else 1
 
 
-def _seats(plan: Plan, agenda: Sequence[Sitting], router: Router) -> dict[str, Seat]:
+def _seats(plan: Plan, agenda: Sequence[AgendaEntry], router: Router) -> dict[str, PlannedSeat]:
     seats = {}
     for sitting in sorted(agenda, key=lambda sitting: sitting.optional):
         for seat, tier in sitting.seats.items():
             if seat not in seats:
                 requested = plan.seats[seat]
                 route = router.route(seat, tier) or requested
-                seats[seat] = Seat(
+                seats[seat] = PlannedSeat(
                     seat=seat,
                     tier=tier,
                     spare=sitting.optional,
@@ -157,14 +158,18 @@ def _seats(plan: Plan, agenda: Sequence[Sitting], router: Router) -> dict[str, S
 
 
 def _shares(
-    plan: Plan, texts: Texts, needed: Sequence[Sitting], seats: dict[str, Seat], router: Router
+    plan: Plan,
+    texts: Texts,
+    needed: Sequence[AgendaEntry],
+    seats: dict[str, PlannedSeat],
+    router: Router,
 ) -> dict[str, Share]:
-    prompter = Prompter(plan, texts, bundle.templates())
+    prompter = Prompter(plan, texts, bundle.load_templates())
     brief, request = len(prompter.brief.encode()), len(prompter.request.encode())
     shares: dict[str, Share] = {}
     for sitting in needed:
         step = sitting.step
-        shared = brief if "{{brief}}" in bundle.templates()[step.name] else request
+        shared = brief if "{{brief}}" in bundle.load_templates()[step.name] else request
         reads = shared // BYTES_PER_TOKEN + INSTRUCTION_TOKENS + sitting.reads
         for name in sitting.seats:
             seat = seats[name]
@@ -182,7 +187,7 @@ def _shares(
 
 
 def _research_is_blind(
-    needed: Sequence[Sitting], seats: dict[str, Seat], readers: Sequence[str]
+    needed: Sequence[AgendaEntry], seats: dict[str, PlannedSeat], readers: Sequence[str]
 ) -> bool:
     providers: set[str] = set()
     for sitting in needed:

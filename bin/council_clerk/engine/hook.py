@@ -24,9 +24,9 @@ def main() -> None:
         from pathlib import Path
 
         sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-        from council_clerk.engine.hook_events import handle
+        from council_clerk.engine.hook_events import handle_event
 
-        if answer := handle(json.loads(data)):
+        if answer := handle_event(json.loads(data)):
             print(json.dumps(answer))
 
 

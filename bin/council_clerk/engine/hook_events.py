@@ -2,23 +2,22 @@
 
 import os
 import re
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Optional
 
-from ..frozen import frozen
 from ..model import Json
-from ..typed import dump, load
+from ..typed import from_json, to_json
 from . import confinement
 from .hook import NOTICE
-from .subagents import RESEARCHER, SEAT, Ending, Subagents
+from .subagents import RESEARCHER, SEAT, SubagentEnd, Subagents
 
 CHOOSABLE_MODELS = ("opus", "sonnet", "haiku", "fable")  # the Agent tool refuses any other name
 HANDBACK = "SubagentHandback"
 KEPT = "No fault: the council's clerk already has this seat's reply."
 
 
-@frozen
+@dataclass(frozen=True)
 class ToolInput:
     subagent_type: str = ""
     description: str = ""
@@ -28,8 +27,8 @@ class ToolInput:
     path: Optional[str] = None
 
 
-@frozen
-class Event:
+@dataclass(frozen=True)
+class HookEvent:
     hook_event_name: str
     cwd: str
     agent_id: str = ""  # with agent_type, the subagent in which the event took place
@@ -42,22 +41,22 @@ class Event:
     prompt: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Launch:
     agentId: str
     resolvedModel: str = ""
     status: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Matches:
     content: str = ""
     filenames: list[str] = field(default_factory=list)
 
 
-def handle(data: Json) -> Optional[Json]:
-    event = load(Event, data)
-    given = load(ToolInput, event.tool_input)
+def handle_event(data: Json) -> Optional[Json]:
+    event = from_json(HookEvent, data)
+    given = from_json(ToolInput, event.tool_input)
     if event.hook_event_name == "UserPromptSubmit":
         return _on_prompt(event)
     if given.subagent_type in (SEAT, RESEARCHER):
@@ -68,9 +67,9 @@ def handle(data: Json) -> Optional[Json]:
     if event.tool_name == HANDBACK:
         _subagents(event).handed_back(event.agent_id, given.message)
     elif event.hook_event_name == "SubagentStop":
-        _subagents(event).ended(event.agent_id, Ending(text=last_words))
+        _subagents(event).ended(event.agent_id, SubagentEnd(text=last_words))
     elif event.hook_event_name == "StopFailure":
-        _subagents(event).ended(event.agent_id, Ending(error=last_words or event.error))
+        _subagents(event).ended(event.agent_id, SubagentEnd(error=last_words or event.error))
     elif event.hook_event_name == "PreToolUse":
         return _before_reading(event, given)
     elif (event.hook_event_name, event.tool_name) == ("PostToolUse", "Grep"):
@@ -78,15 +77,15 @@ def handle(data: Json) -> Optional[Json]:
     return None
 
 
-def _subagents(event: Event) -> Subagents:
+def _subagents(event: HookEvent) -> Subagents:
     return Subagents(Path(event.cwd), Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd))
 
 
-def _answer(event: Event, **fields: object) -> Json:
+def _answer(event: HookEvent, **fields: object) -> Json:
     return {"hookSpecificOutput": {"hookEventName": event.hook_event_name, **fields}}
 
 
-def _on_agent_call(event: Event, given: ToolInput) -> Optional[Json]:
+def _on_agent_call(event: HookEvent, given: ToolInput) -> Optional[Json]:
     subagents = _subagents(event)
     if event.hook_event_name == "PreToolUse":
         if not (task := subagents.free_task(given.prompt)):
@@ -101,7 +100,7 @@ def _on_agent_call(event: Event, given: ToolInput) -> Optional[Json]:
     if event.hook_event_name == "PostToolUseFailure":
         task.fail(event.error)
         return None
-    launch = load(Launch, event.tool_response)
+    launch = from_json(Launch, event.tool_response)
     subagents.started(launch.agentId, task, launch.resolvedModel)
     if launch.status != "completed":
         return None
@@ -109,7 +108,7 @@ def _on_agent_call(event: Event, given: ToolInput) -> Optional[Json]:
     return _answer(event, updatedToolOutput={**event.tool_response, "content": content})
 
 
-def _on_prompt(event: Event) -> Optional[Json]:
+def _on_prompt(event: HookEvent) -> Optional[Json]:
     """A background subagent's notice repeats its whole reply, in each later request of the host."""
     notice = re.fullmatch(
         rf"(?s){NOTICE}\s*<task-id>([\w@-]+)</task-id>.*</task-notification>\s*", event.prompt
@@ -122,20 +121,22 @@ def _on_prompt(event: Event) -> Optional[Json]:
     return {"decision": "block", "reason": KEPT, **_answer(event, suppressOriginalPrompt=True)}
 
 
-def _before_reading(event: Event, given: ToolInput) -> Optional[Json]:
+def _before_reading(event: HookEvent, given: ToolInput) -> Optional[Json]:
     if not confinement.is_withheld(Path(event.cwd), given.file_path or given.path or "."):
         return None
     reason = "A council's seats may not read secrets or the council's own records."
     return _answer(event, permissionDecision="deny", permissionDecisionReason=reason)
 
 
-def _after_searching(event: Event) -> Optional[Json]:
-    found = load(Matches, event.tool_response)
+def _after_searching(event: HookEvent) -> Optional[Json]:
+    found = from_json(Matches, event.tool_response)
     shown = replace(
         found,
-        content="\n".join(confinement.shown(Path(event.cwd), found.content.split("\n"))),
-        filenames=confinement.shown(Path(event.cwd), found.filenames),
+        content="\n".join(
+            confinement.without_withheld_lines(Path(event.cwd), found.content.split("\n"))
+        ),
+        filenames=confinement.without_withheld_lines(Path(event.cwd), found.filenames),
     )
     if shown == found:
         return None
-    return _answer(event, updatedToolOutput={**event.tool_response, **dump(shown)})
+    return _answer(event, updatedToolOutput={**event.tool_response, **to_json(shown)})

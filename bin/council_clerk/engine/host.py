@@ -14,7 +14,7 @@ from ..protocol.desk import Call
 from ..record.events import Dispatched, Overdue
 from ..record.run import Run
 from .clerk import Clerk
-from .subagents import hooks_serve, is_lost, is_taken, take
+from .subagents import hooks_serve, is_lost, is_taken, mark_taken
 
 POLL_SECONDS = 0.2
 TAKE_UP_SECONDS = 10  # hooks report a subagent's start well within this
@@ -119,7 +119,7 @@ def _sort(clerk: Clerk, calls: list[Call], calling: bool) -> Turn:
             waiting.append((call, route))
         elif route:
             turn.elsewhere.append(call)
-    room = run.plan.at_once or len(calls)
+    room = run.plan.limits.at_once or len(calls)
     for call, route in waiting:
         if len(turn.with_host) < room and not clerk.cap_reached() and clerk.dispatch(call, route):
             turn.new.append(call)
@@ -156,7 +156,7 @@ def _offer_by_file(run: Run, turn: Turn) -> None:
     """Tasks that no subagent took up: the host lost its place, or the hooks stopped working."""
     for call in list(turn.pending):
         if not is_taken(run, call.id):
-            take(run, call.id)
+            mark_taken(run, call.id)
             turn.pending.remove(call)
             turn.new.append(call)
 

@@ -9,15 +9,15 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
-from ..masking import mask
+from ..masking import mask_secrets
 from ..model import FORMAT, HOST, Citation, Route
 from ..protocol.desk import Answer, Desk
 from ..protocol.result import (
     Answerer,
-    Conduct,
     Outcome,
     Reopened,
     Result,
+    RunFacts,
     Seat,
     SentBack,
     Usage,
@@ -26,8 +26,8 @@ from ..protocol.result import (
 from ..record import events
 from ..record.run import Run
 from ..record.standing import item_states
-from ..text import counted, listed
-from ..typed import dump
+from ..text import count_of, join_with_and
+from ..typed import to_json
 
 VIA = {
     "clerk": "called by the clerk",
@@ -50,12 +50,12 @@ RULES_IN_WORDS = {
 }
 
 
-def assemble(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Result[Outcome]:
+def assemble_result(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Result[Outcome]:
     plan, replies = run.plan, run.logged(events.Answered)
     asked = {answer.task.seat for answer in desk.answers}
     seats = [_seat(run, desk, seat) for seat in plan.seats if seat in asked]
     voices = _voices(desk, seats)
-    families = sorted({family(by.model) for by in voices if by.model})
+    families = sorted({model_family(by.model) for by in voices if by.model})
     if outcome.firmness:
         outcome = replace(outcome, firmness=[*outcome.firmness, _sameness(voices, families)])
     review_on, reopens = plan.review_on, None
@@ -69,8 +69,8 @@ def assemble(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Result[Outc
             sent_back.append(SentBack(answer.task.id, [fault.text for fault in answer.sent_back]))
     for call in desk.calls.values():
         if call.task.read and desk.attempts[call.id].text:
-            verbatim[call.id] = mask(desk.attempts[call.id].text)
-    conduct = Conduct(
+            verbatim[call.id] = mask_secrets(desk.attempts[call.id].text)
+    conduct = RunFacts(
         format=FORMAT,
         id=run_id,
         protocol=plan.protocol,
@@ -106,13 +106,13 @@ def log_entry(result: Result[Outcome]) -> events.Entry:
     """What `list` needs, small enough to read for a thousand runs."""
     run, outcome = result.run, result.outcome
     held = {(cited.path, cited.found, cited.sum) for cited in run.citations if cited.sum}
-    items = item_states(dump(outcome))
+    items = item_states(to_json(outcome))
     return events.Entry(
         outcome.status, outcome.answer, run.review_on, outcome.reverse_if, sorted(held), items
     )
 
 
-def family(model: str) -> str:
+def model_family(model: str) -> str:
     name = model.lower().rpartition("/")[2]
     for known, pattern in FAMILIES.items():
         if re.search(pattern, name):
@@ -149,7 +149,7 @@ def _seat(run: Run, desk: Desk, seat: str) -> Seat:
 
 def _voices(desk: Desk, seats: Sequence[Seat]) -> list[Answerer]:
     """Whoever answered for a seat that deliberated, as against drafting, collating or chairing."""
-    deliberated = set(desk.plan.members)
+    deliberated = set(desk.plan.panel.members)
     deliberated.update(answer.task.seat for answer in desk.answers if answer.task.step.blind)
     voices = []
     for seat in seats:
@@ -192,7 +192,7 @@ def _absences(desk: Desk, seats: Sequence[Seat]) -> list[str]:
     for seat in seats:
         if seat.substituted:
             actual = dict.fromkeys(str(Route(by.provider, by.model)) for by in seat.answered_by)
-            names = groups.setdefault(("Rerouted", f"answered by {listed(actual)}"), [])
+            names = groups.setdefault(("Rerouted", f"answered by {join_with_and(actual)}"), [])
             names.append(f"{seat.name} (requested {seat.requested})")
     lines = []
     for (kind, cause), names in groups.items():
@@ -209,7 +209,7 @@ def _flags(desk: Desk) -> list[str]:
     if not flagged:
         return []
     return [
-        f"{counted(len(flagged), 'seat')} still at fault after the retry. {'; '.join(flagged)}."
+        f"{count_of(len(flagged), 'seat')} still at fault after the retry. {'; '.join(flagged)}."
     ]
 
 
@@ -219,11 +219,11 @@ def _mishaps(run: Run) -> list[str]:
         if reply.refused_tools:
             toolless.append(str(Route(reply.provider, reply.model)))
     if toolless:
-        models = listed(dict.fromkeys(toolless))
+        models = join_with_and(dict.fromkeys(toolless))
         lines.append(f"{models} could not be given tools, and saw only the attachments.")
     if late := [event.call for event in run.logged(events.Late)]:
         lines.append(
-            f"Not counted: a late or second reply to {listed(late)}. "
+            f"Not counted: a late or second reply to {join_with_and(late)}. "
             "It is kept in the run's replies folder."
         )
     return lines
@@ -237,10 +237,6 @@ def _usage(run: Run, desk: Desk) -> Usage:
         steps=desk.steps,
         prompt_bytes=sum(len(desk.calls[key].prompt.encode()) for key in run.dispatches),
         seconds=round(last - run.opened.at, 1),
-        input_tokens=spent.input_tokens,
-        output_tokens=spent.output_tokens,
-        cached_tokens=spent.cached_tokens,
-        reasoning_tokens=spent.reasoning_tokens,
-        cost_usd=spent.cost_usd,
         unpriced_calls=spent.unpriced_calls,
+        **spent.token_fields(),
     )

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from ..model import HOST, Plan, Route
 from ..planning.config import Config
-from ..planning.dealing import resolve
+from ..planning.dealing import resolve_model
 from ..record.events import Setback
 from ..transports.providers import Provider
 
@@ -33,19 +33,19 @@ class Router:
     def route(self, seat: str, tier: str, call: str = "") -> Route | None:
         choices = self.choices(seat, tier)
         if self._plan.hosted and all(self.obstacle(choice.provider) for choice in choices):
-            return resolve(Route(), tier, self._config)  # the host needs no key
+            return resolve_model(Route(), tier, self._config)  # the host needs no key
         for choice in choices:
             if not self._trouble(choice, call):
                 return choice
         return None
 
     def requested(self, seat: str, tier: str) -> Route:
-        return resolve(self._plan.seats[seat], tier, self._config)
+        return resolve_model(self._plan.seats[seat], tier, self._config)
 
     def choices(self, seat: str, tier: str) -> list[Route]:
         routes = [self.requested(seat, tier)]
         if self._plan.fallback:
-            routes.append(resolve(self._plan.fallback, tier, self._config))
+            routes.append(resolve_model(self._plan.fallback, tier, self._config))
         return routes
 
     def why_not(self, seat: str, tier: str, call: str) -> str:

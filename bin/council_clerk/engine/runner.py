@@ -13,7 +13,7 @@ from ..model import HOST, Route
 from ..protocol.desk import Call
 from ..record import events
 from .clerk import Clerk
-from .flight import Clock, Flight
+from .provider_call import ProviderCall, SleepDetector
 
 POLL_SECONDS = 0.2
 
@@ -24,10 +24,10 @@ class Runner:
     def __init__(self, clerk: Clerk, progress: Callable[[str], None]) -> None:
         self._clerk = clerk
         self._progress = progress
-        self._flying: dict[str, tuple[Flight, threading.Thread]] = {}
+        self._flying: dict[str, tuple[ProviderCall, threading.Thread]] = {}
         self._landed: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._stop = threading.Event()
-        self._clock = Clock()
+        self._clock = SleepDetector()
         self._unsaved: OSError | None = None
 
     def call(self, only: set[str] | None = None) -> list[Call]:
@@ -67,7 +67,7 @@ class Runner:
         route = clerk.route(call)
         if route is None or self._is_busy(route.provider) or not clerk.dispatch(call, route):
             return
-        flight = Flight(clerk, call, route, self._stop)
+        flight = ProviderCall(clerk, call, route, self._stop)
         thread = threading.Thread(target=self._fly, args=(call, flight))
         self._flying[call.id] = flight, thread
         thread.start()
@@ -76,7 +76,7 @@ class Runner:
         providers = [flight.route.provider for flight, _ in self._flying.values()]
         return providers.count(provider) >= self._clerk.router.providers[provider].limit
 
-    def _fly(self, call: Call, flight: Flight) -> None:
+    def _fly(self, call: Call, flight: ProviderCall) -> None:
         try:
             flight.send(self._clock)
         except OSError as error:  # a reply that cannot be saved would be paid for again and again

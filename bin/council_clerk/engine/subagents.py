@@ -8,17 +8,17 @@ mode one holds its report. Each leaves a note in `live/`, and the one that compl
 import json
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional, TypeVar
 
 from ..extraction import json_object
-from ..frozen import frozen
 from ..model import FORMAT, HOST, Route
 from ..record.folders import own_runs
 from ..record.run import Run
 from ..transports.call import Delivery, Failure
-from ..typed import dump, load
-from .envelope import deliver, envelope_path
+from ..typed import from_json, to_json
+from .envelope import deliver_reply, envelope_path
 from .hook import AGENT_PREFIX, EXPORT, LIVE_MARK
 
 SEAT, RESEARCHER = f"{AGENT_PREFIX}seat", f"{AGENT_PREFIX}researcher"
@@ -27,24 +27,24 @@ VIA = "subagent"
 _REPLY_SHAPE = re.compile(r"(?im)\{|^\W*item\W*\d")
 
 
-@frozen
+@dataclass(frozen=True)
 class Start:
     call: str
     model: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Handback:
     text: str
 
 
-@frozen
-class Ending:
+@dataclass(frozen=True)
+class SubagentEnd:
     text: str = ""
     error: str = ""
 
 
-Note = TypeVar("Note", Start, Handback, Ending)
+Note = TypeVar("Note", Start, Handback, SubagentEnd)
 
 
 def claude_folder() -> Path:
@@ -72,7 +72,7 @@ def is_taken(run: Run, call: str) -> bool:
     return run.path(f"live/{call}.taken").exists()
 
 
-def take(run: Run, call: str) -> None:
+def mark_taken(run: Run, call: str) -> None:
     """From now on no other subagent gets this task. The caller holds the lock."""
     run.write(f"live/{call}.taken", b"")
 
@@ -87,7 +87,7 @@ def _dispatch_stamp(run: Run, call: str) -> bytes:
     return str(run.dispatches[call].at).encode()
 
 
-@frozen
+@dataclass(frozen=True)
 class HostTask:
     run: Run
     call: str
@@ -117,12 +117,12 @@ class HostTask:
     def answer(self, text: str, model: str) -> None:
         delivery = Delivery(text=text, model=model, had_tools=True)
         self.run.write("live/captured", b"")
-        deliver(self.run, self.call, VIA, Route(HOST, model), delivery)
+        deliver_reply(self.run, self.call, VIA, Route(HOST, model), delivery)
 
     def fail(self, error: str, model: str = "") -> None:
         message = f"its subagent failed: {' '.join(error.split())[:400]}"
         delivery = Delivery(failure=Failure(VIA, message, retry=True))
-        deliver(self.run, self.call, VIA, Route(HOST, model), delivery)
+        deliver_reply(self.run, self.call, VIA, Route(HOST, model), delivery)
 
     def lose(self) -> None:
         """Only once: a second notice of the same ending must not start a third subagent."""
@@ -153,7 +153,7 @@ class Subagents:
             if is_taken(task.run, task.call) or self._find(agent, Start):
                 return
             _write_note(task.run, agent, Start(task.call, model))
-            take(task.run, task.call)
+            mark_taken(task.run, task.call)
         self._deliver(agent)
 
     def handed_back(self, agent: str, text: str) -> None:
@@ -162,7 +162,7 @@ class Subagents:
             _write_note(self._keeper(agent), agent, Handback(text))
             self._deliver(agent)
 
-    def ended(self, agent: str, ending: Ending) -> None:
+    def ended(self, agent: str, ending: SubagentEnd) -> None:
         _write_note(self._keeper(agent), agent, ending)
         self._deliver(agent)
 
@@ -171,7 +171,7 @@ class Subagents:
         return start is not None and start.call in self._keeper(agent).settled
 
     def _deliver(self, agent: str) -> None:
-        start, ending = self._read(agent, Start), self._read(agent, Ending)
+        start, ending = self._read(agent, Start), self._read(agent, SubagentEnd)
         if not (start and ending):
             return
         task = HostTask(self._keeper(agent), start.call)
@@ -201,7 +201,7 @@ class Subagents:
 
     def _read(self, agent: str, kind: type[Note]) -> Optional[Note]:
         if path := self._find(agent, kind):
-            return load(kind, json.loads(path.read_bytes()))
+            return from_json(kind, json.loads(path.read_bytes()))
         return None
 
 
@@ -215,7 +215,7 @@ def _likeness(text: str) -> int:
 
 
 def _write_note(run: Run, agent: str, note: Note) -> None:
-    run.write(_note_name(agent, type(note)), json.dumps(dump(note)).encode())
+    run.write(_note_name(agent, type(note)), json.dumps(to_json(note)).encode())
 
 
 def _note_name(agent: str, kind: type) -> str:

@@ -6,21 +6,21 @@ from collections.abc import Iterator, Mapping
 
 from .. import bundle
 from ..protocol.desk import Attempt, Desk
-from ..protocol.replay import protocol, replay
-from ..record.run import EVENTS, Damaged, Run, as_json, digest
-from ..report.formats import render
+from ..protocol.replay import protocol_named, replay_protocol
+from ..record.run import EVENTS, Damaged, Run, as_json, sha256_of
+from ..report.formats import render_report
 from .clerk import attempt_of, result_of
-from .result import assemble
+from .result import assemble_result
 
 
 def can_rebuild(run: Run) -> bool:
     """Other code may word a prompt or read a reply otherwise, which is no fault of the record."""
     if run.conclusion is None:
         return False
-    return run.opened.build == run.conclusion.build == bundle.build()
+    return run.opened.build == run.conclusion.build == bundle.build_digest()
 
 
-def faults(run: Run) -> list[str]:
+def find_faults(run: Run) -> list[str]:
     sums, found = run.files(), []
     for name, expected in sums.items():
         try:
@@ -34,7 +34,7 @@ def faults(run: Run) -> list[str]:
             found.append(f"replies/{path.name} is not in the log")
     if found:
         return found
-    miscounts = protocol(run.plan.protocol).recount(result_of(run).outcome)
+    miscounts = protocol_named(run.plan.protocol).recount(result_of(run).outcome)
     found = [f"result.json: {miscount}" for miscount in miscounts]
     if can_rebuild(run):
         found += _rebuilt(run, sums)
@@ -43,20 +43,20 @@ def faults(run: Run) -> list[str]:
 
 def _rebuilt(run: Run, sums: Mapping[str, str]) -> Iterator[str]:
     assert run.conclusion is not None
-    desk = Desk(run.plan, run.texts, bundle.templates())
+    desk = Desk(run.plan, run.texts, bundle.load_templates())
     attempts = {key: attempt_of(run, event) for key, event in run.settled.items()}
-    outcome = replay(desk, attempts)
+    outcome = replay_protocol(desk, attempts)
     for key, sent in run.dispatches.items():
         call = desk.calls.get(key)
-        if call is None or digest((call.prompt + sent.handoff).encode()) != sent.prompt:
+        if call is None or sha256_of((call.prompt + sent.handoff).encode()) != sent.prompt:
             yield f"prompts/{key}.md does not follow from the plan and the replies"
     if isinstance(outcome, list) or not run.dispatches.keys() <= desk.calls.keys():
         yield "result.json does not follow from the replies: the protocol asks for other calls"
         return
-    result = assemble(run, run.conclusion.id, desk, outcome)
-    if digest(as_json(result.as_json())) != sums["result.json"]:
+    result = assemble_result(run, run.conclusion.id, desk, outcome)
+    if sha256_of(as_json(result.as_json())) != sums["result.json"]:
         yield "result.json does not follow from the replies"
-    if digest(render(result, "md").encode()) != sums["report.md"]:
+    if sha256_of(render_report(result, "md").encode()) != sums["report.md"]:
         yield "report.md does not follow from the result"
     yield from _leaks(desk, attempts)
 
@@ -70,6 +70,6 @@ def _leaks(desk: Desk, attempts: Mapping[str, Attempt]) -> Iterator[str]:
             beside = peer.task.step.stage == call.task.step.stage and peer.task is not call.task
             if beside and not attempts[peer.id].failure:
                 garbled[peer.task.id] = garbled[f"{peer.task.id}.2"] = Attempt("?")
-        replay(desk, garbled)
+        replay_protocol(desk, garbled)
         if call.id not in desk.calls or desk.calls[call.id].prompt != call.prompt:
             yield f"prompts/{call.id}.md is not blind: it depends on a peer's reply"

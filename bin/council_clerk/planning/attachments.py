@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..masking import mask_private_keys
-from ..project import GitError, encrypted, repository
+from ..project import GitError, encrypted_paths, repository_root
 from .config import Config, Layer, Settings
 from .defaults import review_defaults
-from .files import blaming, named_file, read_text, refuse_secret
+from .files import errors_prefixed_with, named_file, read_text, refuse_secret
 
 MAX_BYTES = 2 << 20
 MAX_RULES_BYTES = 48_000
@@ -37,10 +37,10 @@ class Attachments:
 
     def _add(self, path: Path, text: str) -> None:
         name = OUTSIDE + path.name
-        if path.is_relative_to(repository(self._project)):
+        if path.is_relative_to(repository_root(self._project)):
             name = Path(os.path.relpath(path, self._project)).as_posix()
             with contextlib.suppress(GitError):  # no git, or no repository
-                if encrypted(self._project, [name]):
+                if encrypted_paths(self._project, [name]):
                     raise UsageError(f"{name} is kept encrypted in git, so it is not sent.")
         name = os.fsencode(name).decode("utf-8", "replace")
         if mask_private_keys(text) != text:
@@ -54,7 +54,7 @@ class Attachments:
             )
 
 
-def attach(typed: list[str], config: Config) -> dict[str, str]:
+def read_attachments(typed: list[str], config: Config) -> dict[str, str]:
     """The files named with --file, or else those in the settings."""
     attached = Attachments(config.project)
     for name in typed:
@@ -70,7 +70,7 @@ def project_rules(config: Config, by_default: bool) -> tuple[dict[str, str], lis
     rules = Attachments(config.project, MAX_RULES_BYTES)
     layer = config.deciding("rules")
     for name in layer.settings.rules or []:
-        with blaming(f"{layer.path}: rules"):
+        with errors_prefixed_with(f"{layer.path}: rules"):
             rules.add_configured(layer, name)
     if layer.settings.rules is not None or not by_default:
         return rules.texts, []

@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from ..errors import UsageError
-from ..masking import encrypts, is_secret
+from ..masking import is_encrypting_filter, is_secret
 from ..model import DIFF, Change, ChangedFile
-from ..project import encrypted, git
-from ..text import listed
+from ..project import encrypted_paths, git_text
+from ..text import join_with_and
 from .defaults import review_defaults
 from .globs import Globs
 from .patch import MAX_FILE_BYTES, FilePatch, Patcher
@@ -71,7 +71,7 @@ def read_change(span: Span, exclude: Sequence[str]) -> tuple[Change, str]:
 def largest_files(change: Change) -> str:
     ranked = sorted(change.files, key=lambda file: file.added + file.removed, reverse=True)
     names = [f"{file.path} ({file.added + file.removed:,} lines)" for file in ranked[:5]]
-    return f"The largest files: {listed(names)}. --exclude GLOB leaves files out."
+    return f"The largest files: {join_with_and(names)}. --exclude GLOB leaves files out."
 
 
 class _Sorter:
@@ -123,13 +123,15 @@ class _Sorter:
             paths += {patch.path, patch.old_path}
         generated = self._patcher.attribute_in_base("linguist-generated", paths)
         filters = self._patcher.attribute_in_base("filter", paths)
-        encrypted_now = encrypted(self._patcher.top, paths)
+        encrypted_now = encrypted_paths(self._patcher.top, paths)
         wanted = []
         for patch in patches:
             reason = self._reason(patch.path, generated)
             if is_secret(PurePosixPath(patch.path)) or is_secret(PurePosixPath(patch.old_path)):
                 self.left_out[patch.path] = "named like a secret"
-            elif encrypts(filters[patch.path]) or encrypts(filters[patch.old_path]):
+            elif is_encrypting_filter(filters[patch.path]) or is_encrypting_filter(
+                filters[patch.old_path]
+            ):
                 self.left_out[patch.path] = "encrypted in git"
             elif reason and self._reason(patch.old_path, generated):  # a rename hides nothing
                 self.left_out[patch.path] = reason
@@ -180,7 +182,7 @@ def _messages(span: Span) -> str:
     if span.base == span.head:
         return ""
     options = ("--no-show-signature", "--no-merges", "--encoding=UTF-8", f"-{MAX_MESSAGES}")
-    log = git(span.top, "log", *options, "--format=%h %B", f"{span.base}..{span.head}", "--")
+    log = git_text(span.top, "log", *options, "--format=%h %B", f"{span.base}..{span.head}", "--")
     if len(log) <= MAX_MESSAGE_CHARACTERS:
         return log.strip()
     return log[:MAX_MESSAGE_CHARACTERS].rsplit(maxsplit=1)[0] + "\n[The rest is left out.]"

@@ -2,15 +2,14 @@
 
 import os
 import sys
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Optional, Union
 
 from .. import typed
 from ..errors import UsageError
-from ..frozen import frozen
-from ..project import expanded, repository
+from ..project import expand_home, repository_root
 from ..transports.providers import Provider, load_providers
 from . import files
 from .project_files import Checkout, Commit
@@ -22,7 +21,7 @@ LIMITS = ("budget", "timeout", "max_calls", "max_cost")
 def user_path() -> Path:
     if named := os.environ.get("COUNCIL_CONFIG"):
         # Pinned, because the process that calls a mixed run's providers starts in another folder.
-        os.environ["COUNCIL_CONFIG"] = pinned = str(expanded(named).absolute())
+        os.environ["COUNCIL_CONFIG"] = pinned = str(expand_home(named).absolute())
         return Path(pinned)
     usual = {"win32": "AppData/Roaming", "darwin": "Library/Application Support"}
     folder = Path(os.environ.get("APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME", ""))
@@ -31,7 +30,7 @@ def user_path() -> Path:
     return folder / "council" / "config.yaml"
 
 
-@frozen
+@dataclass(frozen=True)
 class Settings:
     """One file's keys, as references/schemas/config.json gives them. None is unset."""
 
@@ -60,7 +59,7 @@ class Settings:
     profiles: dict[str, list[str]] = field(default_factory=dict)
 
 
-@frozen
+@dataclass(frozen=True)
 class Layer:
     path: Path
     settings: Settings
@@ -73,7 +72,7 @@ class Layer:
     def file(self, name: str) -> Path:
         """Where a file that this layer names lies. A project's must lie within the project."""
         if self.source is None:
-            return self.path.parent / expanded(name)
+            return self.path.parent / expand_home(name)
         path, real = self.path.parent / name, self.source.real
         if "\0" in name or not real(path).is_relative_to(real(self.path.parent)):
             raise UsageError(
@@ -108,7 +107,7 @@ class Config:
     def __init__(self, folder: Path) -> None:
         self.folder = folder  # where the command was typed
         self.project = folder  # where the run is kept, and what its paths start from
-        self.source: Union[Checkout, Commit] = Checkout(repository(folder))
+        self.source: Union[Checkout, Commit] = Checkout(repository_root(folder))
 
     def review_against(self, base: Commit) -> None:
         """A change is reviewed from the repository's root, and under its base's settings."""
@@ -122,11 +121,11 @@ class Config:
         path = user_path()
         if not path.exists():
             return Layer(path, Settings())
-        schema = files.schema("config")
-        schema["properties"]["providers"]["additionalProperties"] = files.schema("provider")
+        schema = files.load_schema("config")
+        schema["properties"]["providers"]["additionalProperties"] = files.load_schema("provider")
         values = files.parse_yaml(files.read_text(path), path)
-        files.check(values, schema, path)
-        return Layer(path, typed.load(Settings, values))
+        files.check_against_schema(values, schema, path)
+        return Layer(path, typed.from_json(Settings, values))
 
     @cached_property
     def local(self) -> Layer:
@@ -139,8 +138,8 @@ class Config:
             raise UsageError(
                 f"{path}: a project cannot define providers. Move them to {user_path()}."
             )
-        files.check(values, files.schema("config"), path)
-        settings = typed.load(Settings, values)
+        files.check_against_schema(values, files.load_schema("config"), path)
+        settings = typed.from_json(Settings, values)
         if settings.read_project:
             raise UsageError(
                 f"{path}: a project cannot turn on read_project. "

@@ -5,41 +5,42 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..errors import UsageError
-from ..model import Plan
-from ..text import squash
+from ..model import AuditSettings, PanelSettings, Plan
+from ..text import letters_only
 from . import dealing
 from .config import Config
 from .defaults import review_defaults
 from .request import Request
 from .roster import Roster
 from .seat_map import SeatMap
-from .selection import choose_expert, select
+from .selection import choose_expert, select_members
 
 MAX_OPTIONS = 12
 VOTERS = (3, 5, 7, 9, 11)
 
 
-def panel(plan: Plan, request: Request, config: Config, roster: Roster, seat_map: SeatMap) -> Plan:
-    members, why = select(request, roster, seat_map.default_panel(config))
+def plan_panel(
+    plan: Plan, request: Request, config: Config, roster: Roster, seat_map: SeatMap
+) -> Plan:
+    members, why = select_members(request, roster, seat_map.default_panel(config))
     expert, why_expert = choose_expert(request, roster, members)
     if expert:
         why += f"; {roster.members[expert].name} is the expert ({why_expert})"
     mode = _mode(request, config)
-    return replace(
-        plan,
-        why=why,
+    settings = PanelSettings(
         members=members,
         pairs=roster.pairs,
         expert=expert,
         options=checked_options(request.option),
         mode=mode,
-        solo=_solo(request, config, usually=mode != "quick"),
         counterfactual_above=seat_map.strategy.force_counterfactual_if_consensus_gt,
         dissent_quota=min(len(members), seat_map.strategy.require_dissenting_members),
     )
+    solo = _solo(request, config, usually=mode != "quick")
+    return replace(plan, why=why, panel=settings, solo=solo)
 
 
-def audit(plan: Plan, request: Request, config: Config, seat_map: SeatMap) -> Plan:
+def plan_audit(plan: Plan, request: Request, config: Config, seat_map: SeatMap) -> Plan:
     angles, minutes = _angles(request, config), request.minutes
     if request.branch is not None:
         angles = angles or review_defaults().angles
@@ -56,10 +57,7 @@ def audit(plan: Plan, request: Request, config: Config, seat_map: SeatMap) -> Pl
     return replace(
         plan,
         why=f"{research} and {voters} voters",
-        angles=angles,
-        minutes=minutes,
-        voters=voters,
-        forced=forced,
+        audit=AuditSettings(angles=angles, minutes=minutes, voters=voters, forced=forced),
         solo=_solo(request, config, usually=False),
         fail_on=request.fail_on or config.settings.fail_on or plan.fail_on,
     )
@@ -91,7 +89,7 @@ def _solo(request: Request, config: Config, usually: bool) -> bool:
 
 def _angles(request: Request, config: Config) -> list[str]:
     angles = [angle.strip() for angle in request.angle or config.settings.angles or []]
-    different = set(map(squash, angles))
+    different = set(map(letters_only, angles))
     if not angles or (2 <= len(angles) <= 5 and all(angles) and len(different) == len(angles)):
         return angles
     if request.angle:
@@ -102,8 +100,8 @@ def _angles(request: Request, config: Config) -> list[str]:
 def _voters(request: Request, config: Config, seat_map: SeatMap) -> int:
     voters = request.voters or config.settings.voters
     if voters is None:
-        routes = dealing.deal(seat_map, [f"voter-{n}" for n in range(1, 6)], ())
-        models = {str(dealing.resolve(route, "mid", config)) for route in routes.values()}
+        routes = dealing.deal_seats(seat_map, [f"voter-{n}" for n in range(1, 6)], ())
+        models = {str(dealing.resolve_model(route, "mid", config)) for route in routes.values()}
         return 3 if len(models) == 1 else 5
     if voters not in VOTERS:
         choices = ", ".join(map(str, VOTERS))

@@ -15,7 +15,7 @@ HOST_MODELS = {"high": "opus", "mid": "sonnet", "cheap": "haiku"}
 Pairs = Sequence[Sequence[str]]
 
 
-def deal(seat_map: SeatMap, seats: Sequence[str], pairs: Pairs) -> dict[str, Route]:
+def deal_seats(seat_map: SeatMap, seats: Sequence[str], pairs: Pairs) -> dict[str, Route]:
     """Routes seats that should differ from each other, such as members or voters."""
     pairs = _kept_apart(seat_map, seats, pairs)
     routes: dict[str, Route] = {}
@@ -34,7 +34,7 @@ def deal(seat_map: SeatMap, seats: Sequence[str], pairs: Pairs) -> dict[str, Rou
     return {seat: routes[seat] for seat in seats}
 
 
-def resolve(route: Route, tier: str, config: Config) -> Route:
+def resolve_model(route: Route, tier: str, config: Config) -> Route:
     """The route with the model that will really be asked."""
     if route.provider == HOST:
         return replace(route, model=route.model or HOST_MODELS[tier])
@@ -48,11 +48,11 @@ def with_models(
     resolved = {}
     for seat, route in routes.items():
         if seat in members:
-            resolved[seat] = resolve(route, members[seat].tier, config)
+            resolved[seat] = resolve_model(route, members[seat].tier, config)
     return resolved
 
 
-def warnings(seat_map: SeatMap, routes: dict[str, Route], pairs: Pairs) -> list[str]:
+def routing_warnings(seat_map: SeatMap, routes: dict[str, Route], pairs: Pairs) -> list[str]:
     """The routing rules that a panel's routes break."""
     if not any(seat_map.pool or seat in seat_map.seats for seat in routes):
         return []

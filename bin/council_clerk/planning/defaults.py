@@ -1,12 +1,12 @@
 """What configs/review.yaml says about reviewing a change."""
 
 import functools
+from dataclasses import dataclass
 
 from .. import bundle, typed
-from ..frozen import frozen
 
 
-@frozen
+@dataclass(frozen=True)
 class ReviewDefaults:
     question: str
     angles: list[str]
@@ -18,4 +18,6 @@ class ReviewDefaults:
 
 @functools.cache
 def review_defaults() -> ReviewDefaults:
-    return typed.load(ReviewDefaults, bundle.parse(bundle.read("configs/review.yaml")))
+    return typed.from_json(
+        ReviewDefaults, bundle.parse_bundled_yaml(bundle.read_bundled("configs/review.yaml"))
+    )

@@ -13,8 +13,8 @@ from .. import bundle
 from ..errors import UsageError
 from ..masking import is_secret
 from ..model import Json
-from ..project import expanded, inside, repository
-from ..text import squash
+from ..project import expand_home, is_inside, repository_root
+from ..text import letters_only
 
 MAX_SETTINGS_BYTES = 256 << 10
 MAX_YAML_NODES = 20_000
@@ -36,7 +36,7 @@ def read_text(path: Path, limit: int = MAX_SETTINGS_BYTES) -> str:
             raise UsageError(f"{path} is not a file.")
         if path.stat().st_size > limit:
             raise UsageError(f"{path} is over the limit of {limit:,} bytes.")
-        return decoded(path.read_bytes(), str(path))
+        return decode_text(path.read_bytes(), str(path))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
 
@@ -48,7 +48,7 @@ def refuse_secret(path: Path, follow: bool = True) -> None:
         )
 
 
-def decoded(data: bytes, name: str) -> str:
+def decode_text(data: bytes, name: str) -> str:
     try:
         if b"\0" not in data:
             return data.decode("utf-8-sig")
@@ -58,7 +58,7 @@ def decoded(data: bytes, name: str) -> str:
 
 
 @contextlib.contextmanager
-def blaming(where: object) -> Iterator[None]:
+def errors_prefixed_with(where: object) -> Iterator[None]:
     """Says in which file or key a refused value stands."""
     try:
         yield
@@ -68,16 +68,16 @@ def blaming(where: object) -> Iterator[None]:
 
 def named_file(typed: str) -> Path:
     """A typed path. In a cloned project, a harmless name may be a link to anything."""
-    path, top = expanded(typed), repository(Path.cwd())
-    if Path(os.path.normpath(path.absolute())).is_relative_to(top) and not inside(path, top):
+    path, top = expand_home(typed), repository_root(Path.cwd())
+    if Path(os.path.normpath(path.absolute())).is_relative_to(top) and not is_inside(path, top):
         raise UsageError(
             f"{path} is a link out of the project. If you mean {os.path.realpath(path)}, name that."
         )
     return path
 
 
-def schema(name: str) -> Json:
-    loaded: Json = json.loads(bundle.read(f"references/schemas/{name}.json"))
+def load_schema(name: str) -> Json:
+    loaded: Json = json.loads(bundle.read_bundled(f"references/schemas/{name}.json"))
     return loaded
 
 
@@ -136,7 +136,7 @@ def _at(node: Any, name: object) -> str:
     return f"{name}, line {node.start_mark.line + 1}"
 
 
-def check(data: Any, against: Json, name: object) -> None:
+def check_against_schema(data: Any, against: Json, name: object) -> None:
     from jsonschema import Draft202012Validator, validators
 
     # To JSON Schema, 3.0 is an integer.
@@ -156,7 +156,7 @@ def _explain(error: Any) -> str:
     if error.validator == "additionalProperties":
         known = error.schema["properties"]
         strays = [str(key) for key in error.instance if key not in known]
-        return " ".join(unknown("key", key, known) for key in strays)
+        return " ".join(unknown_name_message("key", key, known) for key in strays)
     if error.validator == "type":
         kind = wanted if isinstance(wanted, str) else wanted[0]
         return f"must be {_TYPE_NAMES.get(kind, f'of type {kind}')}."
@@ -165,7 +165,7 @@ def _explain(error: Any) -> str:
     return f"{error.message}."
 
 
-def unknown(kind: str, typed: str, choices: Iterable[str]) -> str:
+def unknown_name_message(kind: str, typed: str, choices: Iterable[str]) -> str:
     import difflib
 
     names = list(choices)
@@ -174,15 +174,15 @@ def unknown(kind: str, typed: str, choices: Iterable[str]) -> str:
     return f"Unknown {kind} {typed[:60]!r}.{guess} Choose from: {', '.join(names)}."
 
 
-def match(kind: str, typed: str, choices: Iterable[str]) -> str:
+def match_name(kind: str, typed: str, choices: Iterable[str]) -> str:
     """A name as people type it: `Sun Tzu`, `sun_tzu`, `council-ada`."""
-    names, key = list(choices), squash(typed)
+    names, key = list(choices), letters_only(typed)
     if typed in names:
         return typed
     for spelling in (key, key.removeprefix("council"), key.removeprefix("marcus")):
-        if len(found := [name for name in names if squash(name) == spelling]) == 1:
+        if len(found := [name for name in names if letters_only(name) == spelling]) == 1:
             return found[0]
-    raise UsageError(unknown(kind, typed, names))
+    raise UsageError(unknown_name_message(kind, typed, names))
 
 
 def comma_list(typed: str, example: str) -> list[str]:

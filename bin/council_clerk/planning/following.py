@@ -8,17 +8,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..errors import UsageError
-from ..model import DIFF, HOST, Json, Plan, Route, Texts
-from ..project import GitError, git
+from ..model import DIFF, HOST, Json, PanelSettings, Plan, Route, Texts
+from ..project import GitError, git_text
 from ..protocol.followup.ask import CHAIR
 from ..protocol.followup.recheck import SEAT
-from ..text import counted, listed
+from ..text import count_of, join_with_and
 from . import dealing
-from .attachments import attach
+from .attachments import read_attachments
 from .change import change_since
 from .config import Config
-from .files import match
-from .planner import blank_plan, check_text, finished, route_seats
+from .files import match_name
+from .planner import blank_plan, check_text, finish_plan, route_seats
 from .project_files import Commit
 from .reopening import read_again
 from .request import Request
@@ -50,7 +50,7 @@ def recheck_plan(
         _following(parent, "recheck", SEAT, request, config),
         question=old.question,
         news=request.question,
-        why=f"Rechecking {counted(len(items), 'finding')} of audit {parent.id}",
+        why=f"Rechecking {count_of(len(items), 'finding')} of audit {parent.id}",
         fail_on=request.fail_on or old.fail_on,
         items=list(items),
         left_open=[number for number in still_open if number not in items],
@@ -67,10 +67,10 @@ def recheck_plan(
         plan = replace(plan, notes=[note])
     if items and unable and not any(attachments.values()):
         raise UsageError(
-            f"{listed(unable)} cannot open the project, and there is no change or file to show it. "
+            f"{join_with_and(unable)} cannot open the project, and there is no change or file to show it. "
             "Add --read-project, --file or --diff."
         )
-    return finished(plan, Texts({}, attachments, parent.result), config)
+    return finish_plan(plan, Texts({}, attachments, parent.result), config)
 
 
 def ask_plan(
@@ -81,18 +81,18 @@ def ask_plan(
     if member is not None:
         # A member that sat keeps the method that it had then.
         known = {**load_roster(config).members, **parent.texts.members}
-        seat = match("member", member, known)
+        seat = match_name("member", member, known)
         members[seat] = known[seat]
     plan = replace(
         _following(parent, "ask", seat, request, config),
         why=f"Asking {members[seat].name if members else 'the chair'} about run {parent.id}",
-        members=list(members),
+        panel=PanelSettings(members=list(members)),
         change=parent.plan.change,
     )
     attachments = dict(parent.texts.attachments)
     if request.file:
-        attachments.update(attach(request.file, config))
-    return finished(plan, Texts(members, attachments, parent.result), config)
+        attachments.update(read_attachments(request.file, config))
+    return finish_plan(plan, Texts(members, attachments, parent.result), config)
 
 
 def alone_plan(name: str, request: Request, config: Config) -> tuple[Plan, Texts]:
@@ -100,10 +100,10 @@ def alone_plan(name: str, request: Request, config: Config) -> tuple[Plan, Texts
     request.refuse_conflicts()
     check_text(request.question, "", "question")
     members = load_roster(config).members
-    member = members[match("member", name, members)]
+    member = members[match_name("member", name, members)]
     hosted = not request.given(("via", "models"))
     seat_map = choose_map(request, config, members, hosted)
-    seats = dealing.deal(seat_map, [member.id], ())
+    seats = dealing.deal_seats(seat_map, [member.id], ())
     if seats[member.id].provider == HOST and not hosted:
         raise NoProviderChosen(config)
     plan = replace(
@@ -113,9 +113,11 @@ def alone_plan(name: str, request: Request, config: Config) -> tuple[Plan, Texts
         seats=seats,
         fallback=seat_map.fallback,
         hosted=hosted,
-        members=[member.id],
+        panel=PanelSettings(members=[member.id]),
     )
-    return finished(plan, Texts({member.id: member}, attach(request.file, config), {}), config)
+    return finish_plan(
+        plan, Texts({member.id: member}, read_attachments(request.file, config), {}), config
+    )
 
 
 def _following(parent: Parent, protocol: str, seat: str, request: Request, config: Config) -> Plan:
@@ -172,4 +174,6 @@ def _what_changed(old: Plan, request: Request, config: Config) -> Review | None:
 def _audited_commit(old: Plan, repository: Repository) -> str:
     if old.change:
         return old.change.head
-    return git(repository.top, "rev-list", "-1", f"--before={old.created}", "HEAD", "--").strip()
+    return git_text(
+        repository.top, "rev-list", "-1", f"--before={old.created}", "HEAD", "--"
+    ).strip()

@@ -1,13 +1,12 @@
 """Reads a member's Markdown file. The bundle's and the user's have one form."""
 
 import re
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .. import bundle, typed
 from ..errors import UsageError
-from ..frozen import frozen
 from ..model import Member
 from . import files
 
@@ -28,7 +27,7 @@ _FRONT_MATTER = {
 }
 
 
-@frozen
+@dataclass(frozen=True)
 class _FrontMatter:
     lens: str
     model: str = "sonnet"
@@ -71,10 +70,10 @@ def read_member(path: Path, text: str, built_in: bool = False) -> Member:
 
 def _front_matter(text: str, path: Path, built_in: bool) -> _FrontMatter:
     if built_in:  # the tests check these, and the check is slow to import
-        return typed.load(_FrontMatter, bundle.parse(text))
+        return typed.from_json(_FrontMatter, bundle.parse_bundled_yaml(text))
     values = files.parse_yaml(f"\n{text}", path)
-    files.check(values, _FRONT_MATTER, path)
-    return typed.load(_FrontMatter, values)
+    files.check_against_schema(values, _FRONT_MATTER, path)
+    return typed.from_json(_FrontMatter, values)
 
 
 def _headings(body: str, path: Path) -> dict[str, str]:

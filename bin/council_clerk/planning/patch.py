@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ..diffs import files_in
-from ..frozen import frozen
-from ..project import git, git_bytes, inside, nul_joined, nul_split
+from ..project import git_bytes, git_text, is_inside, nul_joined, nul_split
 from .project_files import Commit
 from .span import Span
 
@@ -28,7 +28,7 @@ _DIFF = (
 _LONG_HEADING = re.compile(rb"(?m)^(@@ [^@\n]+@@(?= .{60}).*) [^ \n]*$")
 
 
-@frozen
+@dataclass(frozen=True)
 class FilePatch:
     path: str
     old_path: str
@@ -58,7 +58,7 @@ class Patcher:
         self._scratch = scratch
         self._ends = [span.base or span.terms]
         self._env = {"GIT_INDEX_FILE": str(scratch / "index")}
-        self._git_folder = git(span.top, "rev-parse", "--absolute-git-dir").rstrip("\n")
+        self._git_folder = git_text(span.top, "rev-parse", "--absolute-git-dir").rstrip("\n")
         index = Path(self._git_folder, "index")
         if not span.to_checkout:
             self._ends.append(span.head)
@@ -131,7 +131,7 @@ class Patcher:
         names = [name for name in base.paths if name.endswith((".gitattributes", ".gitignore"))]
         for name, data in zip(names, base.blobs(names)):
             path = folder / name
-            if data and inside(path, folder):
+            if data and is_inside(path, folder):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(data)
         return folder

@@ -8,17 +8,17 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from ..errors import UsageError
-from ..model import HOST, Member, Plan, Route, Texts
+from ..model import HOST, Limits, Member, Plan, Route, Texts
 from ..protocol.agenda import seat_groups
-from ..protocol.replay import protocol
+from ..protocol.replay import protocol_named
 from . import councils, dealing
-from .attachments import MAX_BYTES, attach, project_rules
+from .attachments import MAX_BYTES, project_rules, read_attachments
 from .config import Config
 from .defaults import review_defaults
 from .request import Request
 from .review import open_review, place_diff
 from .roster import load_roster
-from .screening import screened
+from .screening import mask_plan
 from .seat_map import NoProviderChosen, SeatMap, choose_map
 
 
@@ -35,30 +35,30 @@ def make_plan(request: Request, config: Config, hosted: bool) -> tuple[Plan, Tex
     plan = replace(blank_plan(request, config), hosted=hosted, fallback=seat_map.fallback)
     rules: dict[str, str] = {}
     notes: list[str] = []
-    if plan.protocol == "panel":
-        plan = councils.panel(plan, request, config, roster, seat_map)
+    if plan.is_panel:
+        plan = councils.plan_panel(plan, request, config, roster, seat_map)
     else:
-        plan = councils.audit(plan, request, config, seat_map)
+        plan = councils.plan_audit(plan, request, config, seat_map)
         rules, notes = project_rules(config, by_default=bool(review) or plan.read_project)
-    members = {member: roster.members[member] for member in plan.members}
+    members = {member: roster.members[member] for member in plan.panel.members}
     plan = route_seats(plan, seat_map, members, config)
-    attachments = attach(request.file, config)
+    attachments = read_attachments(request.file, config)
     if review:
         attachments[review.change.name] = review.diff
         plan = replace(plan, change=review.change)
         notes += review.notes
     texts = Texts(members, attachments, {}, rules)
-    return finished(replace(plan, notes=plan.notes + notes), texts, config)
+    return finish_plan(replace(plan, notes=plan.notes + notes), texts, config)
 
 
-def finished(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
+def finish_plan(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
     """The last steps for every plan, once its seats and texts are known."""
-    if plan.gate and plan.protocol == "panel" and not plan.options:
+    if plan.gate and plan.is_panel and not plan.panel.options:
         raise UsageError(
             "--gate passes only on a consensus for the first option, "
             "so the panel needs an --option."
         )
-    plan, texts = screened(plan, texts, config)
+    plan, texts = mask_plan(plan, texts, config)
     return place_diff(plan, texts, config), texts
 
 
@@ -69,15 +69,17 @@ def blank_plan(request: Request, config: Config) -> Plan:
         protocol=request.protocol,
         question=request.question,
         context="\n\n".join(request.context),
-        created=now(),
+        created=current_time(),
         seed=int.from_bytes(os.urandom(4), "big"),
         why="",
         seats={},
-        at_once=request.at_once,
-        budget_minutes=request.budget or settings.budget,
-        timeout_seconds=request.timeout or settings.timeout,
-        max_calls=request.max_calls or settings.max_calls,
-        max_cost=request.max_cost or settings.max_cost,
+        limits=Limits(
+            at_once=request.at_once,
+            budget_minutes=request.budget or settings.budget,
+            timeout_seconds=request.timeout or settings.timeout,
+            max_calls=request.max_calls or settings.max_calls,
+            max_cost=request.max_cost or settings.max_cost,
+        ),
         read_project=reads,
         gate=request.gates,
         review_on=review_date(request.review),
@@ -85,12 +87,14 @@ def blank_plan(request: Request, config: Config) -> Plan:
 
 
 def route_seats(plan: Plan, seat_map: SeatMap, members: dict[str, Member], config: Config) -> Plan:
-    groups, helpers = seat_groups(protocol(plan.protocol).agenda(plan, members))
+    groups, helpers = seat_groups(protocol_named(plan.protocol).agenda(plan, members))
     seats: dict[str, Route] = {}
     for group in groups:
-        seats.update(dealing.deal(seat_map, group, plan.pairs))
-    notes = dealing.warnings(seat_map, dealing.with_models(seats, members, config), plan.pairs)
-    for seat, route in dealing.deal(seat_map, helpers, ()).items():
+        seats.update(dealing.deal_seats(seat_map, group, plan.panel.pairs))
+    notes = dealing.routing_warnings(
+        seat_map, dealing.with_models(seats, members, config), plan.panel.pairs
+    )
+    for seat, route in dealing.deal_seats(seat_map, helpers, ()).items():
         seats[seat] = route
         if route.provider == HOST and not plan.hosted:
             # A map that lists only members still needs a chair: it borrows the first one's model.
@@ -126,5 +130,5 @@ def review_date(typed: str | None) -> str:
         ) from None
 
 
-def now() -> str:
+def current_time() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..project import git_bytes, is_repository, nul_joined, nul_split
-from .files import decoded, read_text, refuse_secret
+from .files import decode_text, read_text, refuse_secret
 
 
 class Checkout:
@@ -48,7 +48,7 @@ class Checkout:
         # Where file names ignore case, a clone's `.Council.yaml` is read as the settings too.
         if self._is_tracked(f":(literal,icase){os.path.relpath(named_by, self.top)}"):
             return False
-        return not ignored(self.top, [name])
+        return not ignored_paths(self.top, [name])
 
     def _is_tracked(self, pathspec: str) -> bool:
         return bool(git_bytes(self.top, "ls-files", "--", pathspec))
@@ -84,7 +84,7 @@ class Commit:
             raise UsageError(f"{path} is not a tracked file in the change's base.")
         if len(data) > limit:
             raise UsageError(f"{path} is over the limit of {limit:,} bytes.")
-        return decoded(data, str(path))
+        return decode_text(data, str(path))
 
     def blobs(self, names: list[str]) -> list[bytes | None]:
         """Each file's contents, or None. Links are followed within the commit only."""
@@ -108,7 +108,7 @@ class Commit:
         return Path(os.path.relpath(path, self.top)).as_posix()
 
 
-def ignored(top: Path, names: list[str]) -> set[str]:
+def ignored_paths(top: Path, names: list[str]) -> set[str]:
     """Those of these paths that git ignores."""
     if not (names and is_repository(top)):
         return set()

@@ -7,13 +7,13 @@ from datetime import date
 
 from ..errors import UsageError
 from ..model import FORMAT, Json, Plan, Texts
-from ..project import inside, repository
+from ..project import is_inside, repository_root
 from ..protocol.audit.steps import RESEARCH_QUORUM
 from .attachments import OUTSIDE, Attachments
 from .config import Config
 from .councils import checked_options
-from .planner import check_text, finished, now, review_date, route_seats
-from .project_files import ignored
+from .planner import check_text, current_time, finish_plan, review_date, route_seats
+from .project_files import ignored_paths
 from .request import Request
 from .review import open_review
 from .roster import load_roster
@@ -45,7 +45,7 @@ def reopened_plan(
     if stale := [name for name in earlier if name not in fresh]:
         notes.append(f"Attached as in run {result['id']}, and not read again: {', '.join(stale)}.")
     texts = Texts(texts.members, {**earlier, **fresh}, result, texts.rules)
-    return finished(replace(plan, notes=notes), texts, config)
+    return finish_plan(replace(plan, notes=notes), texts, config)
 
 
 def _carried_over(old: Plan, run: str, request: Request, config: Config) -> Plan:
@@ -56,19 +56,19 @@ def _carried_over(old: Plan, run: str, request: Request, config: Config) -> Plan
     if old.news:
         news = f"Supposing: {old.news}" if old.what_if else old.news
         context = f"{context}\n\n{news}" if context else news
-    known = {option.casefold() for option in old.options}
+    known = {option.casefold() for option in old.panel.options}
     added = [option for option in request.option if option.strip().casefold() not in known]
     settings = config.settings
     return replace(
         old,
         format=FORMAT,
-        created=now(),
+        created=current_time(),
         context=context,
         news=request.question or "There is a new option to weigh.",
         reopens=run,
         # What rests on a supposition is one too.
         what_if=request.what_if or old.what_if,
-        options=checked_options(old.options + added),
+        panel=replace(old.panel, options=checked_options(old.panel.options + added)),
         replay="",
         notes=[],
         solo=False,
@@ -76,22 +76,25 @@ def _carried_over(old: Plan, run: str, request: Request, config: Config) -> Plan
         fail_on=request.fail_on or old.fail_on,
         review_on=review_on,
         read_project=request.read_project or old.read_project,
-        budget_minutes=request.budget or settings.budget,
-        max_calls=request.max_calls or settings.max_calls,
-        max_cost=request.max_cost or settings.max_cost,
+        limits=replace(
+            old.limits,
+            budget_minutes=request.budget or settings.budget,
+            max_calls=request.max_calls or settings.max_calls,
+            max_cost=request.max_cost or settings.max_cost,
+        ),
     )
 
 
 def read_again(old: Plan, texts: Texts, request: Request, config: Config) -> dict[str, str]:
     """The news is often "I fixed it", so the project's files are read as they are now."""
-    top = repository(config.folder)
+    top = repository_root(config.folder)
     paths = {}
     # In format 1, the name of a file from outside could be that of one within.
     for name in texts.attachments if old.format > 1 else ():
         path = config.folder / name
-        if not name.startswith(OUTSIDE) and inside(path, top) and path.is_file():
+        if not name.startswith(OUTSIDE) and is_inside(path, top) and path.is_file():
             paths[path.resolve().relative_to(top.resolve()).as_posix()] = path
-    private = ignored(top, list(paths))  # the run may have come with a clone
+    private = ignored_paths(top, list(paths))  # the run may have come with a clone
     attached = Attachments(config.project)
     for name, path in paths.items():
         if name not in private:
@@ -105,9 +108,9 @@ def _refuse_flags(old: Plan, request: Request) -> None:
     request.refuse_conflicts()
     if request.question or not request.option:
         check_text(request.question, "", "new fact or answer")
-    if old.protocol == "panel" and request.fail_on:
+    if old.is_panel and request.fail_on:
         raise UsageError("--fail-on is for an audit, and this run is a panel.")
-    if old.protocol == "audit" and request.option:
+    if old.is_audit and request.option:
         raise UsageError("--option is for a panel, and this run is an audit.")
     flags = request.given(("gate", "fail_on", "review"))
     if flags and (request.what_if or old.what_if):
@@ -116,7 +119,7 @@ def _refuse_flags(old: Plan, request: Request) -> None:
 
 def _refuse_result(old: Plan, result: Json) -> None:
     run = result["id"]
-    if old.protocol == "panel":
+    if old.is_panel:
         if sum(bool(member["opening"]) for member in result["members"]) < 2:
             raise UsageError(
                 f"Fewer than two members took a position in run {run}. Start a new panel instead."

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from ..errors import UsageError
-from ..frozen import frozen
 
 AUDIT_FLAGS = ("audit", "bg", "fg", "angle", "voters", "minutes", "branch", "fail_on")
 PANEL_FLAGS = (
@@ -31,7 +30,7 @@ _EXCLUSIVE = (
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class Request:
     question: str = ""
     context: list[str] = field(default_factory=list)

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import UsageError
-from ..frozen import frozen
 from ..model import DIFF, HOST, Change, Plan, Texts
-from ..text import listed
+from ..text import join_with_and
 from .config import PROJECT_FILE, PROJECT_MEMBERS, Config
-from .files import blaming
+from .files import errors_prefixed_with
 from .project_files import Commit
 from .request import Request
 
@@ -24,7 +23,7 @@ BY_REFERENCE_BYTES = 8_000  # past this, seats that can read get the diff's path
 MAX_PASTED_BYTES = 120_000
 
 
-@frozen
+@dataclass(frozen=True)
 class Review:
     change: Change
     diff: str
@@ -39,7 +38,7 @@ def open_review(request: Request, config: Config) -> Review | None:
         return None
     from .span import Repository
 
-    with blaming("--diff" if request.branch is None else "--branch"):
+    with errors_prefixed_with("--diff" if request.branch is None else "--branch"):
         repository = Repository(config.folder)
         if request.diff is None:
             span = repository.branch_span(request.branch or "")
@@ -47,7 +46,9 @@ def open_review(request: Request, config: Config) -> Review | None:
             span = repository.since(request.diff)
         review = _read(span, request, config)
         if request.diff == "HEAD" and not (review.change.files or review.change.unseen):
-            with blaming("there are no changes against HEAD, so the branch is reviewed"):
+            with errors_prefixed_with(
+                "there are no changes against HEAD, so the branch is reviewed"
+            ):
                 review = _read(repository.branch_span(""), request, config)
         _refuse_empty(review.change, request, repository)
     return review
@@ -64,7 +65,7 @@ def place_diff(plan: Plan, texts: Texts, config: Config) -> Plan:
     if unable and len(data) > MAX_PASTED_BYTES:
         advice = "" if plan.read_project else " --read-project lets most providers read."
         raise UsageError(
-            f"The diff has {len(data):,} bytes. {listed(unable)} cannot read it from the project, "
+            f"The diff has {len(data):,} bytes. {join_with_and(unable)} cannot read it from the project, "
             f"and a prompt holds at most {MAX_PASTED_BYTES:,}. {largest_files(plan.change)}{advice}"
         )
     stored_at = ""
@@ -122,4 +123,4 @@ def _refuse_empty(change: Change, request: Request, repository: Repository) -> N
     if not hidden:
         raise UsageError(f"There are no changes against {against}.{repository.fetch_advice()}")
     names = [f"{path} ({reason})" for path, reason in list(hidden.items())[:5]]
-    raise UsageError(f"No change against {against} can be shown. Left out: {listed(names)}.")
+    raise UsageError(f"No change against {against} can be shown. Left out: {join_with_and(names)}.")

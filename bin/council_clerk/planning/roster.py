@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from .. import bundle, typed
 from ..errors import UsageError
-from ..frozen import frozen
 from ..model import Member
-from ..text import squash
+from ..text import letters_only
 from . import files
 from .config import PROJECT_MEMBERS, Config, Layer
 from .member_file import read_member
@@ -24,20 +23,20 @@ class Triad(NamedTuple):
     members: list[str]
 
 
-@frozen
+@dataclass(frozen=True)
 class _Profile:
     core: list[str]
     triads: dict[str, list[str]]
 
 
-@frozen
+@dataclass(frozen=True)
 class _Panels:
     default_triad: str
     profiles: dict[str, _Profile]
     pairs: list[list[str]]
 
 
-@frozen
+@dataclass(frozen=True)
 class Roster:
     pairs: list[list[str]]
     default_triad: str
@@ -48,7 +47,7 @@ class Roster:
     def named(self, names: Iterable[str]) -> list[str]:
         members = []
         for name in names:
-            member = files.match("member", name, self.members)
+            member = files.match_name("member", name, self.members)
             if member in members:
                 raise UsageError(f"{member} is named twice. Each member sits once.")
             members.append(member)
@@ -69,21 +68,23 @@ def load_roster(config: Config) -> Roster:
         _add_members(roster, layer, folder)
         for name, names in layer.settings.profiles.items():
             _refuse_taken(name, roster.profiles, layer.path)
-            with files.blaming(f"{layer.path}: profiles.{name}"):
+            with files.errors_prefixed_with(f"{layer.path}: profiles.{name}"):
                 roster.profiles[name] = roster.named(names)
         for name, names in layer.settings.triads.items():
             _refuse_taken(name, roster.triads, layer.path)
-            with files.blaming(f"{layer.path}: triads.{name}"):
+            with files.errors_prefixed_with(f"{layer.path}: triads.{name}"):
                 roster.triads[name] = Triad("", roster.named(names))
     return roster
 
 
 def _built_in_roster() -> Roster:
-    panels = typed.load(_Panels, bundle.parse(bundle.read("configs/panels.yaml")))
+    panels = typed.from_json(
+        _Panels, bundle.parse_bundled_yaml(bundle.read_bundled("configs/panels.yaml"))
+    )
     roster = Roster(panels.pairs, panels.default_triad)
     for member in panels.profiles["classic"].core:
         name = f"agents/council-{member}.md"
-        roster.members[member] = read_member(Path(name), bundle.read(name), built_in=True)
+        roster.members[member] = read_member(Path(name), bundle.read_bundled(name), built_in=True)
     for name, profile in panels.profiles.items():
         roster.profiles[name] = profile.core
         for triad, members in profile.triads.items():
@@ -103,5 +104,5 @@ def _add_members(roster: Roster, layer: Layer, folder: str) -> None:
 
 
 def _refuse_taken(name: str, taken: Iterable[str], path: Path) -> None:
-    if squash(name) in map(squash, taken):
+    if letters_only(name) in map(letters_only, taken):
         raise UsageError(f"{path}: the name {name} is taken. Choose another.")

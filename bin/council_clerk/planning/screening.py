@@ -7,15 +7,15 @@ from dataclasses import replace
 
 from ..diffs import files_in
 from ..errors import UsageError
-from ..masking import mask
+from ..masking import mask_secrets
 from ..model import Plan, Texts
 from .config import Config
 
 SHORTEST_KEY = 20  # local servers take dummy keys, which may be ordinary words
 
 
-def screened(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
-    screen = _Screen(config, plan.masked)
+def mask_plan(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
+    screen = _PlanMasker(config, plan.masked)
     attachments = {}
     for name, text in texts.attachments.items():
         if plan.change and name == plan.change.name:
@@ -26,20 +26,25 @@ def screened(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
     change = plan.change
     if change:
         change = replace(change, messages=screen.text(change.messages, "the commit messages"))
+    question = screen.text(plan.question, "the question")
+    context = screen.text(plan.context, "the context")
+    news = screen.text(plan.news, "the new fact")
+    options = [screen.text(option, "the options") for option in plan.panel.options]
+    angles = [screen.text(angle, "the angles") for angle in plan.audit.angles]
     plan = replace(
         plan,
         change=change,
-        question=screen.text(plan.question, "the question"),
-        context=screen.text(plan.context, "the context"),
-        news=screen.text(plan.news, "the new fact"),
-        options=[screen.text(option, "the options") for option in plan.options],
-        angles=[screen.text(angle, "the angles") for angle in plan.angles],
+        question=question,
+        context=context,
+        news=news,
+        panel=replace(plan.panel, options=options),
+        audit=replace(plan.audit, angles=angles),
     )
     texts = replace(texts, attachments=attachments, rules=rules)
     return replace(plan, masked=list(screen.places)), texts
 
 
-class _Screen:
+class _PlanMasker:
     def __init__(self, config: Config, earlier: list[str]) -> None:
         self.places = dict.fromkeys(earlier)
         self._keys = {}
@@ -48,14 +53,14 @@ class _Screen:
                 self._keys[provider.api_key_env] = provider.key()
 
     def text(self, text: str, place: str) -> str:
-        masked = mask(text)
+        masked = mask_secrets(text)
         if masked != text:
             self.places[place] = None
         self._refuse_keys(masked, place)
         return masked
 
     def diff(self, diff: str) -> str:
-        masked = mask(diff)
+        masked = mask_secrets(diff)
         if masked != diff:
             starts = re.compile(r"\n(?=diff --git )")
             for before, after in zip(starts.split(diff), starts.split(masked)):

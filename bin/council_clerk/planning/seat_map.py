@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Optional
 
 from .. import bundle, typed
 from ..errors import SetupError, UsageError
-from ..frozen import frozen
 from ..model import HOST, Route
-from ..project import inside
+from ..project import is_inside
 from . import files
 from .config import Config, Layer, Settings, user_path
 from .request import Request
@@ -21,7 +20,7 @@ _ENDPOINT_KEYS = {"providers", "base_url", "url", "endpoint", "api_key", "api_ke
 
 class NoProviderChosen(UsageError):
     def __init__(self, config: Config) -> None:
-        self.found = usable(config)
+        self.found = usable_providers(config)
         super().__init__(
             "No provider is chosen, and none is used unless you name it. "
             f"Found: {', '.join(self.found) or 'none'}.\n"
@@ -31,7 +30,7 @@ class NoProviderChosen(UsageError):
         )
 
 
-@frozen
+@dataclass(frozen=True)
 class Strategy:
     provider_spread_first: bool = True
     avoid_pair_collocation: bool = True
@@ -39,7 +38,7 @@ class Strategy:
     require_dissenting_members: int = 2
 
 
-@frozen
+@dataclass(frozen=True)
 class SeatMap:
     seats: dict[str, Route] = field(default_factory=dict)
     pool: list[Route] = field(default_factory=list)
@@ -61,14 +60,14 @@ class SeatMap:
         return self if self.pool or self.fallback else replace(self, pool=routes)
 
 
-@frozen
+@dataclass(frozen=True)
 class _Entry:
     provider: str
     model: Optional[str] = None
     reasoning_mode: Optional[str] = None
 
 
-@frozen
+@dataclass(frozen=True)
 class _MapFile:
     profile: Optional[str] = None
     strategy: Strategy = field(default_factory=Strategy)
@@ -77,7 +76,7 @@ class _MapFile:
     fallback: Optional[_Entry] = None
 
 
-def usable(config: Config) -> list[str]:
+def usable_providers(config: Config) -> list[str]:
     names = []
     for name, provider in config.providers.items():
         has_model = provider.model_for("", "mid") or not provider.needs_model
@@ -103,7 +102,7 @@ def choose_map(request: Request, config: Config, members: Iterable[str], hosted:
     if request.chair is not None:
         seat_map.seats["chair"] = parse_route(request.chair, config)
     elif layer.settings.chair is not None and not request.given(("via", "models")):
-        with files.blaming(f"{layer.path}: chair"):
+        with files.errors_prefixed_with(f"{layer.path}: chair"):
             seat_map.seats["chair"] = parse_route(layer.settings.chair, config)
         _require_consent([seat_map.seats["chair"]], layer, config)
     return seat_map
@@ -119,7 +118,7 @@ def own_routes(config: Config) -> list[Route]:
     routes = []
     for key, text in (("via", config.user.settings.via), ("chair", config.user.settings.chair)):
         if text is not None:
-            with files.blaming(f"{config.user.path}: {key}"):
+            with files.errors_prefixed_with(f"{config.user.path}: {key}"):
                 routes += _parse_routes(text, config)
     return routes
 
@@ -142,7 +141,7 @@ def _configured_via(layer: Layer, config: Config, hosted: bool) -> list[Route]:
     via = layer.settings.via
     if via is None or (hosted and HOST not in re.split(r"[,:\s]", via.lower())):
         return []
-    with files.blaming(f"{layer.path}: via"):
+    with files.errors_prefixed_with(f"{layer.path}: via"):
         routes = _parse_routes(via, config)
     return [route for route in routes if hosted or route.provider != HOST]
 
@@ -164,7 +163,7 @@ def _configured_models(
 
 
 def _everything_found(config: Config, hosted: bool) -> SeatMap:
-    names = usable(config)
+    names = usable_providers(config)
     if hosted:
         names.insert(0, HOST)
     if not names:
@@ -177,7 +176,7 @@ def _everything_found(config: Config, hosted: bool) -> SeatMap:
 def _example(name: str, shadowed: bool) -> str:
     """A map in the bundle's configs/ can be named from any folder that has no such file."""
     path = bundle.ROOT / name
-    if shadowed or not inside(path, bundle.ROOT / "configs"):
+    if shadowed or not is_inside(path, bundle.ROOT / "configs"):
         return ""
     return files.read_text(path)
 
@@ -192,17 +191,17 @@ def _load_map(text: str, path: Path, config: Config, members: Iterable[str]) -> 
             f"Define it under `providers:` in {user_path()}, as in "
             "`local: {base_url: ..., api_key_env: ...}`, and write `provider: local` here."
         )
-    files.check(data, files.schema("seat-map"), path)
-    written = typed.load(_MapFile, data)
+    files.check_against_schema(data, files.load_schema("seat-map"), path)
+    written = typed.from_json(_MapFile, data)
 
     def route(entry: _Entry, key: str) -> Route:
-        with files.blaming(f"{path}: {key}"):
+        with files.errors_prefixed_with(f"{path}: {key}"):
             return _checked(entry, config)
 
     seat_map = SeatMap(strategy=written.strategy)
     for name, entry in written.seats.items():
-        with files.blaming(f"{path}: seats"):
-            seat = files.match("seat", name, [*members, *ROLES, *NUMBERED_ROLES])
+        with files.errors_prefixed_with(f"{path}: seats"):
+            seat = files.match_name("seat", name, [*members, *ROLES, *NUMBERED_ROLES])
             if seat in seat_map.seats:
                 raise UsageError(f"{seat} is listed twice. Keep one.")
         seat_map.seats[seat] = route(entry, f"seats.{name}")
@@ -234,7 +233,7 @@ def _parse_routes(text: str, config: Config) -> list[Route]:
 
 
 def _checked(entry: _Entry, config: Config) -> Route:
-    provider = files.match("provider", entry.provider, [*config.providers, HOST])
+    provider = files.match_name("provider", entry.provider, [*config.providers, HOST])
     model = (entry.model or "").strip()
     # A model's name reaches a command line, so it must not pass for a flag or hold shell syntax.
     if not re.fullmatch(r"(\w[\w.:/@+\[\]-]{0,199})?", model, re.ASCII):

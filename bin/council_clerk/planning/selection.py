@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..errors import UsageError
 from .config import Layer
-from .files import blaming, comma_list, match
+from .files import comma_list, errors_prefixed_with, match_name
 from .request import Request
 from .roster import Roster
 
@@ -17,7 +17,7 @@ CLASSIC = "classic"
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 
 
-def select(request: Request, roster: Roster, defaults: Layer) -> tuple[list[str], str]:
+def select_members(request: Request, roster: Roster, defaults: Layer) -> tuple[list[str], str]:
     """Any flag that picks a panel overrides the profile, triad and members of `defaults`."""
     if request.given(("full", "triad", "members", "profile", "duo")):
         return _select(request, roster)
@@ -25,7 +25,7 @@ def select(request: Request, roster: Roster, defaults: Layer) -> tuple[list[str]
     preset = replace(request, triad=settings.triad, profile=settings.profile)
     if settings.members is not None:
         preset = replace(preset, members=",".join(settings.members))
-    with blaming(defaults.path):
+    with errors_prefixed_with(defaults.path):
         preset.refuse_conflicts()
         return _select(preset, roster)
 
@@ -34,7 +34,7 @@ def choose_expert(request: Request, roster: Roster, members: Sequence[str]) -> t
     if request.expert is not None:
         if request.expert.lower() == "none":
             return "", ""
-        expert = match("member", request.expert, roster.members)
+        expert = match_name("member", request.expert, roster.members)
         if expert not in members:
             raise UsageError(
                 f"The expert must be on the panel. Choose from: {', '.join(members)}, none."
@@ -50,7 +50,7 @@ def choose_expert(request: Request, roster: Roster, members: Sequence[str]) -> t
 def _select(request: Request, roster: Roster) -> tuple[list[str], str]:
     profile = ""
     if request.profile is not None:
-        profile = match("profile", request.profile, roster.profiles)
+        profile = match_name("profile", request.profile, roster.profiles)
         if profile != CLASSIC and request.given(("full", "members")):
             raise UsageError(
                 f"--profile {profile} has its own members, "
@@ -79,7 +79,7 @@ def _select(request: Request, roster: Roster) -> tuple[list[str], str]:
 
 
 def _triad(typed: str, profile: str, roster: Roster) -> tuple[list[str], str]:
-    name = match("triad", typed, roster.triads)
+    name = match_name("triad", typed, roster.triads)
     triad = roster.triads[name]
     if profile and triad.profile not in ("", profile):
         raise UsageError(

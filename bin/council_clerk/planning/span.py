@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ..errors import UsageError
-from ..frozen import frozen
-from ..project import git, git_bytes
+from ..project import git_bytes, git_text
 from .defaults import review_defaults
 
 USUAL_BASES = ("main", "master")
 
 
-@frozen
+@dataclass(frozen=True)
 class Span:
     top: Path
     label: str  # the base or range, as a person would name it
@@ -125,7 +125,9 @@ class Repository:
 
     @cached_property
     def _refs(self) -> set[str]:
-        listing = git(self.top, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
+        listing = git_text(
+            self.top, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"
+        )
         return set(listing.split("\n"))
 
     @cached_property

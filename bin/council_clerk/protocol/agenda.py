@@ -18,7 +18,7 @@ class Step(NamedTuple):
     writes: int = 300  # tokens in a usual reply
 
 
-class Sitting(NamedTuple):
+class AgendaEntry(NamedTuple):
     """One step of one plan."""
 
     step: Step
@@ -30,11 +30,11 @@ class Sitting(NamedTuple):
     at_most: int | None = None  # of its seats are called
 
 
-def alone(step: Step, seat: str, reads: int = 0, optional: bool = False) -> Sitting:
-    return Sitting(step, {seat: step.tier}, reads, optional)
+def single_seat(step: Step, seat: str, reads: int = 0, optional: bool = False) -> AgendaEntry:
+    return AgendaEntry(step, {seat: step.tier}, reads, optional)
 
 
-def seat_groups(agenda: Sequence[Sitting]) -> tuple[list[list[str]], list[str]]:
+def seat_groups(agenda: Sequence[AgendaEntry]) -> tuple[list[list[str]], list[str]]:
     """Groups of seats that do the same job and so should differ, and seats that sit alone."""
     by_step: dict[str, dict[str, str]] = {}
     for sitting in agenda:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
-from ..frozen import frozen
 from ..model import Ask
 from .agenda import Step
 from .desk import Desk, Task
@@ -14,18 +14,18 @@ from .prompts import as_data
 COLLATE = Step("collate", "Collation", "cheap", tools="none", writes=80)
 
 
-@frozen
+@dataclass(frozen=True)
 class Group:
     ids: Annotated[list[str], Ask("exact ID of each entry in the group", needed=True)]
     representative: Annotated[str, Ask("ID of the entry that says it best")] = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Collation:
     groups: Annotated[list[Group], Ask(needed=True)]
 
 
-def collate(
+def group_duplicates(
     desk: Desk, entries: Mapping[str, object], apart: Collection[str] = ()
 ) -> tuple[list[list[str]], list[str]]:
     """Every ID in exactly one group, representative first, and a log of the repairs.
@@ -40,10 +40,10 @@ def collate(
     collation = desk.ask_one(Task("collate", "collator", COLLATE, prompt, form)).value
     if collation is None:
         return unmerged, ["The collator failed, so it merged nothing."]
-    return repair(list(entries), collation.groups, apart)
+    return repair_groups(list(entries), collation.groups, apart)
 
 
-def repair(
+def repair_groups(
     ids: Sequence[str], proposed: Sequence[Group], apart: Collection[str] = ()
 ) -> tuple[list[list[str]], list[str]]:
     uses: Counter[str] = Counter()

@@ -12,14 +12,13 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple
 
 from ..extraction import strip_thinking
-from ..frozen import frozen
 from ..model import Citation, Json, Plan, Texts
-from ..text import fenced
-from ..typed import dump, load, map_text
+from ..text import in_fence
+from ..typed import from_json, map_text, to_json
 from .agenda import Step
 from .forms import Form, V, W
 from .prompts import Prompter
-from .replies import Fault, Parsed, Reading, parse
+from .replies import Fault, Parsed, Reading, parse_reply
 from .result import citations_in
 from .screening import Screen
 
@@ -27,7 +26,7 @@ TIER_ABOVE = {"cheap": "mid", "mid": "high", "high": "high"}
 QUOTED_REPLY_CHARS = 40_000
 
 
-@frozen
+@dataclass(frozen=True)
 class Task(Generic[V]):
     id: str
     seat: str
@@ -130,7 +129,7 @@ class Desk:
         """A reply's citations as the seat gave them, for the engine to check against the files."""
         if call.task.read:
             return []
-        return [load(Citation, entry) for entry in self._parse(call, text).cited]
+        return [from_json(Citation, entry) for entry in self._parse(call, text).cited]
 
     def screen(self, call: Call, attempt: Attempt) -> Screen:
         return Screen(self.cited(call, attempt.text), attempt.citations)
@@ -167,13 +166,13 @@ class Desk:
             reply = strip_thinking(reply)
         quoted = "(too long to quote)"
         if len(reply) <= QUOTED_REPLY_CHARS:
-            quoted = fenced(self.screen(call, attempt).text(reply))
+            quoted = in_fence(self.screen(call, attempt).text(reply))
         faults = dict.fromkeys(f"- {' '.join(fault.text.split())}" for fault in reading.faults)
         return fill("retry", prompt=task.prompt, reply=quoted, faults="\n".join(faults))
 
     def _parse(self, call: Call, text: str) -> Parsed:
         if (call.id, text) not in self._parsed:
-            self._parsed[call.id, text] = parse(text, call.task.form)
+            self._parsed[call.id, text] = parse_reply(text, call.task.form)
         return self._parsed[call.id, text]
 
     def _read(self, call: Call, attempt: Attempt, earlier: Reading[V] | None) -> Reading[V]:
@@ -190,8 +189,10 @@ class Desk:
         faults = [fault._replace(text=screen.text(fault.text)) for fault in parsed.faults]
         if any(fault.fatal for fault in faults):
             return Reading(None, faults)
-        checks = {id(entry): dump(check) for entry, check in zip(parsed.cited, attempt.citations)}
-        value = load(call.task.form.kind, map_text(_swapped(parsed.data, checks), screen.text))
+        checks = {
+            id(entry): to_json(check) for entry, check in zip(parsed.cited, attempt.citations)
+        }
+        value = from_json(call.task.form.kind, map_text(_swapped(parsed.data, checks), screen.text))
         if call.task.review:
             reviewed = call.task.review(value, earlier)
             value, faults = reviewed.value, faults + reviewed.faults

@@ -89,14 +89,14 @@ def _bounds(ask: Ask, least: str, most: str) -> Json:
     return dict(zip((least, most), ask.bounds or ()))
 
 
-def shape(schema: Json) -> str:
+def placeholder_shape(schema: Json) -> str:
     """A schema as a reply made of placeholders. There is no example that a seat could copy."""
     if schema["type"] == "array":
-        return f"[{shape(schema['items'])}]"
+        return f"[{placeholder_shape(schema['items'])}]"
     if schema["type"] == "object":
         fields = []
         for name, part in schema["properties"].items():
-            fields.append(f"{json.dumps(name, ensure_ascii=False)}: {shape(part)}")
+            fields.append(f"{json.dumps(name, ensure_ascii=False)}: {placeholder_shape(part)}")
         return "{" + ", ".join(fields) + "}"
     hints = [schema["description"]] if "description" in schema else []
     if "enum" in schema:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..model import Json
-from ..text import is_blank, squash
+from ..text import is_blank, letters_only
 from ..voting.votes import is_empty
 from .forms import NONE
 
@@ -19,7 +19,7 @@ _MARKUP = r"""[\s*_`"'“”‘’«»「」()\[\]]"""
 _LABELLED = rf"(?is){_MARKUP}*(?:option )?([a-z]){_MARKUP}{{0,2}}(?:[:.()：–—]|- )(.+)"
 
 
-def tidied(value: Any, schema: Json, aliases: Mapping[str, str], name: str = "") -> Any:
+def forgive_slips(value: Any, schema: Json, aliases: Mapping[str, str], name: str = "") -> Any:
     kind = schema["type"]
     if kind == "object" and isinstance(value, dict):
         return _object(value, schema, aliases)
@@ -42,12 +42,12 @@ def tidied(value: Any, schema: Json, aliases: Mapping[str, str], name: str = "")
 
 def _object(value: Json, schema: Json, aliases: Mapping[str, str]) -> Json:
     """Unknown keys go, and so does an optional field that is empty."""
-    given = {squash(key): part for key, part in value.items()}
+    given = {letters_only(key): part for key, part in value.items()}
     tidy = {}
     for name, part in schema["properties"].items():
-        field = given.get(squash(name))
-        if squash(name) in given:
-            field = tidied(field, part, aliases, name)
+        field = given.get(letters_only(name))
+        if letters_only(name) in given:
+            field = forgive_slips(field, part, aliases, name)
         if field in (None, "") and NONE in part.get("enum", ()):
             field = NONE
         if field is not None and (field != "" or name in schema["required"]):
@@ -65,7 +65,7 @@ def _array(value: Any, schema: Json, aliases: Mapping[str, str], name: str) -> A
     entries = []
     for entry in value:
         if not _is_unused(entry):
-            entries.append(tidied(entry, schema["items"], aliases, name))
+            entries.append(forgive_slips(entry, schema["items"], aliases, name))
     return entries
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..model import DIFF, Change, Citation, Plan, Texts
-from ..text import fenced
-from .forms import Form, shape
+from ..text import in_fence
+from .forms import Form, placeholder_shape
 
 LANDMARK_EVERY = 10
 LISTED_FILES = 400
@@ -48,20 +48,20 @@ class Prompter:
         self._plan = plan
         self._texts = texts
         self._templates = templates
-        parts = [self.fill("request", question=fenced(plan.question))]
+        parts = [self.fill("request", question=in_fence(plan.question))]
         if plan.context:
-            parts.append(self.fill("context", text=fenced(plan.context)))
+            parts.append(self.fill("context", text=in_fence(plan.context)))
         diffs = []
         for name, text in texts.attachments.items():
             if plan.change and name == plan.change.name:
                 diffs.append(self._change(plan.change, text))
             elif name.startswith(DIFF):  # from a run that this one reopens
-                diffs.append(self.fill("diff", text=fenced(text)))
+                diffs.append(self.fill("diff", text=in_fence(text)))
             else:
                 parts.append(self._attachment(name, text))
         self.request = "\n\n".join(parts)
         self.brief = "\n\n".join(parts + diffs)
-        self.news = self.fill("news", text=fenced(plan.news)) if plan.news else ""
+        self.news = self.fill("news", text=in_fence(plan.news)) if plan.news else ""
 
     def fill(self, template: str, **values: object) -> str:
         """A `{{name}}` inside a value is left alone, and a missing value is a KeyError."""
@@ -77,13 +77,13 @@ class Prompter:
         parts = [self.fill(template, **shared, **values)]
         if mode := self._plan.seats[seat].reasoning_mode:
             parts.append(self.fill("stance", mode=mode))
-        parts.append(self.fill("reply", shape=shape(form.schema)))
+        parts.append(self.fill("reply", shape=placeholder_shape(form.schema)))
         return "\n\n".join(parts)
 
     def rules(self) -> str:
         parts = []
         for name, text in self._texts.rules.items():
-            parts.append(self.fill("rules", name=as_data(name), text=fenced(text)))
+            parts.append(self.fill("rules", name=as_data(name), text=in_fence(text)))
         return "\n\n".join(parts)
 
     def hunks(self, places: Iterable[tuple[str, int]]) -> str:
@@ -96,7 +96,7 @@ class Prompter:
         near = hunks_near(self._texts.attachments[change.name], places)
         parts = []
         if near and not (change.stored_at and len(near.encode()) > HUNK_BYTES):
-            parts.append(self.fill("hunks", text=fenced(near)))
+            parts.append(self.fill("hunks", text=in_fence(near)))
         if change.stored_at:
             parts.append(self.fill("diff-stored", path=change.stored_at))
         return "\n\n".join(parts)
@@ -107,7 +107,7 @@ class Prompter:
         for number in range(LANDMARK_EVERY, len(lines), LANDMARK_EVERY):
             marks[number] = lines[number - 1].strip()[:24]
         landmarks = self.fill("landmarks", marks=as_data(marks)) if marks else ""
-        return self.fill("attachment", name=as_data(name), text=fenced(text), landmarks=landmarks)
+        return self.fill("attachment", name=as_data(name), text=in_fence(text), landmarks=landmarks)
 
     def _change(self, change: Change, diff: str) -> str:
         facts: dict[str, object] = {
@@ -115,7 +115,7 @@ class Prompter:
             "commit messages": change.messages,
             "changed, but left out": list({**change.left_out, **change.unseen})[:LISTED_FILES],
         }
-        shown = self.fill("diff", text=fenced(diff))
+        shown = self.fill("diff", text=in_fence(diff))
         if change.stored_at:
             largest = sorted(change.files, key=lambda file: -file.added - file.removed)
             files = [f"{f.path} +{f.added} -{f.removed}" for f in largest[:LISTED_FILES]]

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Union
 
 from ..extraction import json_object
-from ..frozen import frozen
 from ..model import Json
-from ..text import squash
+from ..text import letters_only
 from .forms import Form, V
-from .leniency import LITERAL, tidied
+from .leniency import LITERAL, forgive_slips
 
 # A bad entry in one of these lists is sent back, but in the end it costs only that entry.
 SEPARABLE = (
@@ -47,20 +47,20 @@ class Parsed(NamedTuple):
     cited: list[Json]  # each citation, also of a dropped entry; these are `data`'s own objects
 
 
-@frozen
+@dataclass(frozen=True)
 class Reading(Generic[V]):
     value: V | None  # None after a fatal fault
     faults: list[Fault]
 
 
-def parse(text: str, form: Form[Any]) -> Parsed:
+def parse_reply(text: str, form: Form[Any]) -> Parsed:
     # Imported late: it is most of the clerk's start-up time, and many commands read no reply.
     from jsonschema import Draft202012Validator
 
     if len(text.encode()) > MAX_REPLY_BYTES:
         return Parsed({}, [Fault("the reply is over 1 MB", fatal=True)], [])
     try:
-        data = tidied(json_object(text), form.schema, form.aliases)
+        data = forgive_slips(json_object(text), form.schema, form.aliases)
     except ValueError as error:
         return Parsed({}, [Fault(str(error), fatal=True)], [])
     faults = []
@@ -105,7 +105,7 @@ def _echoes(value: Any, schema: Json, place: Place) -> Iterator[Place]:
             yield from _echoes(part, schema["items"], (*place, index))
     elif isinstance(value, str) and "description" in schema:
         bracketed = place[-1] not in LITERAL and re.fullmatch(r"<[^<>]*>", value)
-        if bracketed or squash(value) == squash(schema["description"]):
+        if bracketed or letters_only(value) == letters_only(schema["description"]):
             yield place
 
 

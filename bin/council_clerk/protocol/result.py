@@ -6,17 +6,16 @@ so the results of every release load into these values.
 
 import dataclasses
 from collections.abc import Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, Optional, TypeVar
 
-from ..frozen import frozen
-from ..model import Ask, Change, Citation, Json
-from ..typed import dump
+from ..model import Ask, Change, Citation, Json, Tokens
+from ..typed import to_json
 
 VERIFIED, UNVERIFIED = "VERIFIED", "UNVERIFIED"
 
 
-@frozen
+@dataclass(frozen=True)
 class Solo:
     """One model's plain answer."""
 
@@ -24,7 +23,7 @@ class Solo:
     citations: Annotated[list[Citation], Ask()] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Outcome:
     """What every protocol concludes."""
 
@@ -38,14 +37,14 @@ class Outcome:
     review_in_days: int = 0
 
 
-@frozen
+@dataclass(frozen=True)
 class Answerer:
     provider: str
     model: str
     via: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Seat:
     seat: str
     name: str
@@ -56,35 +55,32 @@ class Seat:
     substituted: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class Reopened:
     id: str
     news: str
     answer: str
 
 
-@frozen
+@dataclass(frozen=True)
 class SentBack:
     call: str
     faults: list[str]
 
 
-@frozen
-class Usage:
-    calls: int
-    steps: int
-    prompt_bytes: int
-    seconds: float
-    input_tokens: Optional[int] = None
-    output_tokens: Optional[int] = None
-    cached_tokens: Optional[int] = None
-    reasoning_tokens: Optional[int] = None
-    cost_usd: Optional[float] = None
+@dataclass(frozen=True)
+class Usage(Tokens):
+    """What a finished run used."""
+
+    calls: int = 0
+    steps: int = 0
+    prompt_bytes: int = 0
+    seconds: float = 0
     unpriced_calls: int = 0
 
 
-@frozen
-class Conduct:
+@dataclass(frozen=True)
+class RunFacts:
     """What only the record knows: who really answered, and what went wrong."""
 
     format: int
@@ -119,13 +115,13 @@ class Conduct:
 O = TypeVar("O", bound=Outcome, covariant=True)  # noqa: E741
 
 
-@frozen
+@dataclass(frozen=True)
 class Result(Generic[O]):
-    run: Conduct
+    run: RunFacts
     outcome: O
 
     def as_json(self) -> Json:
-        return {**dump(self.run), **dump(self.outcome)}
+        return {**to_json(self.run), **to_json(self.outcome)}
 
 
 def citations_in(value: Any) -> Iterator[Citation]:

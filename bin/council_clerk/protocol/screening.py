@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..masking import is_secret, mask
+from ..masking import is_secret, mask_secrets
 from ..model import Citation
 
 WITHHELD = "[withheld]"
@@ -35,7 +35,7 @@ class Screen:
     def text(self, text: str) -> str:
         for old, new in self._swaps.items():
             text = text.replace(old, new)
-        return mask(text)
+        return mask_secrets(text)
 
 
 def _secrets(citation: Citation) -> list[str]:

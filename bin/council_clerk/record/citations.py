@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from ..diffs import FileDiff, Row, files_in
 from ..errors import UsageError
-from ..masking import is_secret, mask
+from ..masking import is_secret, mask_secrets
 from ..model import DIFF, Citation
-from ..project import encrypted, git, tracked_files
+from ..project import encrypted_paths, git_text, tracked_files
 from .quotes import Text, is_checkable
 
 DRIFT_LINES = 5  # within this distance, today's text is preferred to the diff's old side
@@ -58,7 +58,9 @@ class Sources:
         """The citation as later prompts and reports may show it, with the result of its check."""
         typed, line = citation.path.strip().strip("`'\"<>"), citation.line
         if _URL.match(typed):
-            return Citation(mask(typed), line, mask(citation.quote), "not checked: a URL")
+            return Citation(
+                mask_secrets(typed), line, mask_secrets(citation.quote), "not checked: a URL"
+            )
         suffix = _PLACE.search(typed)
         if suffix and not self._exists(self._relative(typed)):
             number = re.search(r"(?i)(?:\b|L)(\d{1,9})", suffix[0])
@@ -67,7 +69,7 @@ class Sources:
                 line = int(number[1])
         cited = Citation(self._relative(typed), line, citation.quote)
         checked = self._check(cited, typed)
-        return replace(checked, path=mask(checked.path), quote=mask(checked.quote))
+        return replace(checked, path=mask_secrets(checked.path), quote=mask_secrets(checked.quote))
 
     def _check(self, cited: Citation, typed: str) -> Citation:
         existing: list[str] = []
@@ -151,7 +153,7 @@ class Sources:
         if file and version.on_disk:
             held = replace(held, sum=_line_sum(_line(file.text, found)))
             if version.unmasked:  # a part of a secret may not look like one
-                held = replace(held, quote=_line(mask(file.text), found).strip())
+                held = replace(held, quote=_line(mask_secrets(file.text), found).strip())
         elif cited.path in self._changes:
             held = replace(held, path=self._changes[cited.path].path)
         return held
@@ -161,13 +163,13 @@ class Sources:
         versions = []
         change = self._changes.get(name)
         if file := self._file(name):
-            masked = mask(file.text)
+            masked = mask_secrets(file.text)
             versions.append(_Version(_whole(name, masked), on_disk=True))
             if masked != file.text:
                 versions.append(_Version(_whole(name, file.text), on_disk=True, unmasked=True))
         elif change and change.path != name and not self._barrier(change.path):
             moved = self._file(change.path) or _File()
-            versions.append(_Version(_whole(name, mask(moved.text))))
+            versions.append(_Version(_whole(name, mask_secrets(moved.text))))
         if name in self._attachments:
             versions.append(_Version(_whole(name, self._attachments[name])))
         if change:
@@ -217,8 +219,8 @@ class Sources:
             folder = self._project / above  # a submodule has rules of its own
             try:
                 if (folder / ".git").exists():
-                    if not encrypted(folder, [str(path)]):
-                        git(folder, "check-ignore", "--quiet", str(path))
+                    if not encrypted_paths(folder, [str(path)]):
+                        git_text(folder, "check-ignore", "--quiet", str(path))
                     return True
             except (UsageError, OSError):  # git fails for a path that is not ignored
                 continue

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import UsageError
-from ..locks import lock
+from ..locks import hold_lock
 from . import scripts
-from .decisions import Key, ending, parent_key
+from .decisions import Key, closing_events, parent_key
 from .folders import CHANGES, began_here, claim_id, is_real_folder, runs_in
 from .log import EVENTS
 from .run import Run, read_plan
@@ -52,11 +52,11 @@ def plan_sweep(history: Path, days: float, unfinished: bool) -> Sweep:
     return sweep
 
 
-def remove(sweep: Sweep) -> None:
+def remove_runs(sweep: Sweep) -> None:
     for folder in sweep.runs:
         claim_id(folder)
         with contextlib.suppress(UsageError):
-            scripts.clear(Run(folder))
+            scripts.remove_proofs(Run(folder))
         # Renamed first, so that an interruption leaves no half of a run to be listed.
         folder.rename(folder.with_name(f".removed-{os.urandom(6).hex()}"))
     for history in {folder.parent for folder in sweep.runs}:
@@ -94,14 +94,14 @@ def _spared(family: list[Path], unfinished: bool) -> dict[str, str]:
 def _reason_to_spare(folder: Path, unfinished: bool) -> str:
     if not began_here(folder):
         return "copied or cloned here, so remove it by hand"
-    with lock(folder / "live/calling.lock", patience=0) as free:
+    with hold_lock(folder / "live/calling.lock", patience=0) as free:
         if not free:
             return "its seats are being called"
     if unfinished:
         return ""
     try:
         read_plan(folder)
-        return "" if ending(folder) else "unfinished; --unfinished removes it"
+        return "" if closing_events(folder) else "unfinished; --unfinished removes it"
     except UsageError:
         return "unreadable; --unfinished removes it"
 

@@ -6,13 +6,12 @@ import json
 import os
 import re
 import unicodedata
-from dataclasses import field
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from ..frozen import frozen
 from ..model import Plan
 from .decisions import Key
 from .events import Entry, Outcome
@@ -35,7 +34,7 @@ _STATUS = re.compile(rb"(?<=[\r\n])([\"']?status[\"']? *:)[^\r\n]*(?:[\r\n]+[ \t
 _NOTED = re.compile(rf"\(({'|'.join(STATUS_AFTER)}) ([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}})\)")
 
 
-@frozen
+@dataclass(frozen=True)
 class DecisionFile:
     path: Path
     run: str
@@ -99,7 +98,7 @@ def markdown_files(folder: Path, top: Path) -> list[Path]:
     return paths
 
 
-def read(path: Path) -> DecisionFile | None:
+def read_decision_file(path: Path) -> DecisionFile | None:
     """None for a file that `decide` did not write."""
     text = _text(path)
     if not _MARK.search(text):
@@ -129,17 +128,17 @@ def read(path: Path) -> DecisionFile | None:
     )
 
 
-def find(folder: Path, top: Path, key: Key) -> Path | None:
+def find_decision_file(folder: Path, top: Path, key: Key) -> Path | None:
     """The file of a run. One that names it but cannot be read is an error, not an absence."""
     for path in markdown_files(folder, top):
         if f"{key[0]} {key[1]:08x}" in _text(path):
-            file = read(path)
+            file = read_decision_file(path)
             if file and file.key == key:
                 return path
     return None
 
 
-def write(folder: Path, top: Path, title: str, text: str) -> Path:
+def write_decision_file(folder: Path, top: Path, title: str, text: str) -> Path:
     if leads_through_link(folder, top):
         raise UsageError(f"{folder} leads through a link. Set `decisions` to a real folder.")
     if folder.exists() and not folder.is_dir():

@@ -21,7 +21,7 @@ COUNCILS = ("panel", "audit")
 Key = tuple[str, int]  # a run's id and seed, since runs from elsewhere may have the same id
 
 
-class Glance(NamedTuple):
+class RunOutline(NamedTuple):
     """As much of a run as can be read quickly."""
 
     folder: Path
@@ -39,8 +39,8 @@ class Glance(NamedTuple):
         return None
 
 
-def glance(folder: Path) -> Glance:
-    return Glance(folder, read_plan(folder), ending(folder))
+def read_outline(folder: Path) -> RunOutline:
+    return RunOutline(folder, read_plan(folder), closing_events(folder))
 
 
 def parent_key(plan: Plan) -> Key:
@@ -55,7 +55,7 @@ def find_decision(name: str | None, start: Path, protocols: Sequence[str] = COUN
         try:
             plan = read_plan(folder)
             is_wanted = plan.protocol in protocols and not plan.what_if
-            if is_wanted and Cancelled not in map(type, ending(folder)):
+            if is_wanted and Cancelled not in map(type, closing_events(folder)):
                 return folder
         except UsageError:
             return folder  # opening it says what is wrong
@@ -82,15 +82,15 @@ class History:
     """Runs by their keys, and the follow-ups of each in the order that they were added."""
 
     def __init__(self) -> None:
-        self.runs: dict[Key, Glance] = {}
-        self.followers: dict[Key, list[Glance]] = {}
+        self.runs: dict[Key, RunOutline] = {}
+        self.followers: dict[Key, list[RunOutline]] = {}
 
-    def add(self, run: Glance) -> None:
+    def add(self, run: RunOutline) -> None:
         self.runs[run.key] = run
         if run.plan.follows:
             self.followers.setdefault(parent_key(run.plan), []).append(run)
 
-    def standing(self, audit: Glance) -> list[Standing]:
+    def standing(self, audit: RunOutline) -> list[Standing]:
         """Reopening keeps the items' numbers, so what was said of them before still holds."""
         lineage, run = {audit.key: audit}, audit
         while (key := (run.plan.reopens, run.plan.seed)) in self.runs and key not in lineage:
@@ -100,7 +100,7 @@ class History:
             words += self._words_on(run)
         return standings(_item_states(audit), words)
 
-    def _words_on(self, audit: Glance) -> Iterator[Standing]:
+    def _words_on(self, audit: RunOutline) -> Iterator[Standing]:
         for event in audit.tail:
             if isinstance(event, ItemOutcome):
                 yield users_word(event)
@@ -111,12 +111,12 @@ class History:
                     yield Standing(item, state, follower.folder.name, at=ended.at)
 
 
-def follow_ups(run: Run) -> list[Glance]:
+def follow_ups(run: Run) -> list[RunOutline]:
     return _relatives(run).followers.get((run.id, run.plan.seed), [])
 
 
 def standing_of(run: Run) -> list[Standing]:
-    return _relatives(run).standing(glance(run.folder))
+    return _relatives(run).standing(read_outline(run.folder))
 
 
 def _relatives(run: Run) -> History:
@@ -126,11 +126,11 @@ def _relatives(run: Run) -> History:
         with contextlib.suppress(UsageError):  # `list` names a run that cannot be read
             plan = read_plan(folder)
             if run.plan.seed in (plan.seed, plan.follows_seed):
-                history.add(Glance(folder, plan, ending(folder)))
+                history.add(RunOutline(folder, plan, closing_events(folder)))
     return history
 
 
-def ending(folder: Path) -> list[Event]:
+def closing_events(folder: Path) -> list[Event]:
     """The log from the run's end on, or nothing if it is unfinished. The rest is not parsed."""
     try:
         log = (folder / EVENTS).read_bytes()
@@ -142,8 +142,8 @@ def ending(folder: Path) -> list[Event]:
         raise Damaged(folder, EVENTS, "is missing or unreadable") from None
 
 
-def _item_states(run: Glance) -> dict[int, str]:
-    if run.conclusion is None or run.plan.protocol == "panel":
+def _item_states(run: RunOutline) -> dict[int, str]:
+    if run.conclusion is None or run.plan.is_panel:
         return {}
     states = run.conclusion.entry.items
     try:

@@ -1,18 +1,17 @@
 """What the log can hold: one value for each kind of event, stored under its class's name."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, Optional, Union
 
-from ..frozen import frozen
-from ..model import Citation
+from ..model import Citation, Tokens
 
 
-@frozen
+@dataclass(frozen=True)
 class Event:
     at: float = 0.0  # seconds since the epoch, stamped by the log
 
 
-@frozen
+@dataclass(frozen=True)
 class Opened(Event):
     clerk: str = ""
     build: str = ""
@@ -20,7 +19,7 @@ class Opened(Event):
     texts: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Capped(Event):
     """The user moved a cap. The one that is None stays as it was."""
 
@@ -28,12 +27,12 @@ class Capped(Event):
     max_cost: Optional[float] = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Announced(Event):
     text: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Dispatched(Event):
     call: str = ""
     provider: str = ""
@@ -45,23 +44,23 @@ class Dispatched(Event):
     handoff: str = ""  # what the prompt's file has after the protocol's prompt
 
 
-@frozen
+@dataclass(frozen=True)
 class Resent(Event):
     """One more request for the same call, which counts towards the cap."""
 
     call: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Overdue(Event):
     call: str = ""
     deadline: float = 0.0  # the new one
     last: bool = False  # the next look finds the seat missing, unless it has replied
 
 
-@frozen
-class Paid(Event):
-    """How a request ended, and what it used. None means that nobody reported it."""
+@dataclass(frozen=True)
+class Paid(Event, Tokens):
+    """How a request ended, and what it used."""
 
     call: str = ""
     via: str = ""  # clerk, subagent or host; empty if nothing came back
@@ -69,33 +68,28 @@ class Paid(Event):
     model: str = ""
     had_tools: bool = False
     refused_tools: bool = False
-    input_tokens: Optional[int] = None
-    output_tokens: Optional[int] = None
-    cached_tokens: Optional[int] = None
-    reasoning_tokens: Optional[int] = None
-    cost_usd: Optional[float] = None
     raw: dict[str, str] = field(default_factory=dict)  # files kept with it, and their sums
 
 
-@frozen
+@dataclass(frozen=True)
 class Looked(Paid):
     """A turn in which the seat used its tools. `raw` names the transcript."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Answered(Paid):
     reply: str = ""
     citations: list[Citation] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Failed(Paid):
     cause: str = ""
     message: str = ""
     retry: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class Setback(Paid):
     """A failure that is not the seat's. Its call stays open, to be sent elsewhere or later."""
 
@@ -104,23 +98,23 @@ class Setback(Paid):
     disables: str = ""  # "provider", "model" or "call"
 
 
-@frozen
+@dataclass(frozen=True)
 class Late(Event):
     call: str = ""
     raw: dict[str, str] = field(default_factory=dict)
 
 
-@frozen
+@dataclass(frozen=True)
 class Paused(Event):
     """No seat could answer. The setbacks so far are forgotten, since the user may mend them."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Cancelled(Event):
     pass
 
 
-@frozen
+@dataclass(frozen=True)
 class Entry:
     """What `list` shows of a result."""
 
@@ -132,7 +126,7 @@ class Entry:
     items: Optional[dict[str, str]] = None  # each finding's state; None from earlier releases
 
 
-@frozen
+@dataclass(frozen=True)
 class Concluded(Event):
     clerk: str = ""
     build: str = ""
@@ -142,14 +136,14 @@ class Concluded(Event):
     entry: Entry = field(default_factory=Entry)
 
 
-@frozen
+@dataclass(frozen=True)
 class Outcome(Event):
     date: str = ""
     outcome: str = ""
     note: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class ItemOutcome(Event):
     """The user's word on one finding of an audit."""
 

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from ..errors import UsageError
-from ..project import repository
+from ..project import repository_root
 
 RUNS = Path(".council/runs")
 CHANGES = Path(".council/changes")
@@ -19,9 +19,9 @@ def _order(folder: Path) -> list[int]:
     return [int(number) for number in re.findall("[0-9]+", folder.name)]
 
 
-def histories(start: Path) -> list[Path]:
+def run_folders_above(start: Path) -> list[Path]:
     """Each folder of runs from `start` up to the repository's root, nearest first."""
-    top = repository(start)
+    top = repository_root(start)
     found = []
     for folder in (start, *start.parents):
         runs = folder / RUNS
@@ -46,7 +46,7 @@ def runs_in(history: Path) -> list[Path]:
 
 def all_runs(start: Path) -> list[Path]:
     """The runs of the nearest history that has any, oldest first."""
-    for history in histories(start):
+    for history in run_folders_above(start):
         if runs := runs_in(history):
             return runs
     return []
@@ -55,7 +55,7 @@ def all_runs(start: Path) -> list[Path]:
 def own_runs(start: Path) -> list[Path]:
     """The runs that began here: the nearest history first, and the newest first in each."""
     runs: list[Path] = []
-    for history in histories(start):
+    for history in run_folders_above(start):
         runs += filter(began_here, reversed(runs_in(history)))
     return runs
 
@@ -71,7 +71,7 @@ def _identity(folder: Path) -> bytes:
 
 
 def other_histories(start: Path) -> str:
-    return "".join(f"\nMore runs are in {runs}." for runs in histories(start)[1:])
+    return "".join(f"\nMore runs are in {runs}." for runs in run_folders_above(start)[1:])
 
 
 def find_run(name: str | None, start: Path) -> Path:
@@ -79,7 +79,7 @@ def find_run(name: str | None, start: Path) -> Path:
     if name is None:
         return _latest(start)
     namesakes = []
-    for history in histories(start):
+    for history in run_folders_above(start):
         if (run := history / name).parent == history and is_real_folder(run):
             namesakes.append(run)
     if namesakes and not name.startswith("."):
@@ -127,7 +127,7 @@ def new_draft(project: Path) -> Path:
     return draft
 
 
-def publish(draft: Path, day: str) -> Path:
+def publish_draft(draft: Path, day: str) -> Path:
     """Gives a complete draft the day's next id that was never used."""
     number = 0
     for run in filter(began_here, draft.parent.glob(f"{day}-*")):

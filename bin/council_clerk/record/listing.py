@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from ..frozen import frozen
 from ..model import FORMAT
-from ..project import repository
+from ..project import repository_root
 from . import decision_files
 from .citations import Sources
 from .decision_files import DecisionFile
-from .decisions import COUNCILS, Glance, History, Key, glance, parent_key
+from .decisions import History, Key, RunOutline, parent_key, read_outline
 from .events import Entry, Outcome
 from .folders import all_runs, began_here
 from .log import EVENTS
@@ -23,8 +22,8 @@ from .run import Damaged, resume_command
 from .standing import Standing
 
 
-@frozen
-class Row:
+@dataclass(frozen=True)
+class ListedRun:
     id: str  # for a decision that has no run here, its file
     protocol: str
     question: str
@@ -43,46 +42,46 @@ class Row:
     changed: list[str] = field(default_factory=list)
     reopened_as: str = ""
     follows: str = ""
-    follow_ups: list[Row] = field(default_factory=list)
+    follow_ups: list[ListedRun] = field(default_factory=list)
     items: list[Standing] = field(default_factory=list)
     file: str = ""  # from the repository's root
     file_status: str = ""
     branch: str = ""  # whose change it reviewed
 
 
-@frozen
-class Unreadable:
+@dataclass(frozen=True)
+class UnreadableRun:
     id: str
     error: str
 
 
-def decisions(start: Path, folder: Path) -> list[Row | Unreadable]:
+def list_decisions_here(start: Path, folder: Path) -> list[ListedRun | UnreadableRun]:
     """The runs, newest first, and then the files in `folder` that have no run here."""
     return _Log(start, folder).rows()
 
 
 class _Log:
     def __init__(self, start: Path, folder: Path) -> None:
-        self._top = repository(start)
+        self._top = repository_root(start)
         self._folders = all_runs(start)
         project = self._folders[0].parents[2] if self._folders else start
         self._sources = Sources(project, {})
         self._top_sources = Sources(self._top, {})
-        self._unreadable: dict[Path, Unreadable] = {}
+        self._unreadable: dict[Path, UnreadableRun] = {}
         self._history = History()
         self._files: dict[Key, DecisionFile] = {}
         self._successors: dict[Key, str] = {}
         self._read_files(folder)
         self._read_runs()
 
-    def rows(self) -> list[Row | Unreadable]:
-        rows: dict[Path, Row | Unreadable] = dict(self._unreadable)
+    def rows(self) -> list[ListedRun | UnreadableRun]:
+        rows: dict[Path, ListedRun | UnreadableRun] = dict(self._unreadable)
         for run in self._history.runs.values():
             if parent_key(run.plan) not in self._history.runs:
                 try:
                     rows[run.folder] = self._run_row(run)
                 except UsageError as error:
-                    rows[run.folder] = Unreadable(run.folder.name, str(error))
+                    rows[run.folder] = UnreadableRun(run.folder.name, str(error))
         for key, file in self._files.items():
             if key not in self._history.runs:
                 rows[file.path] = self._file_row(file)
@@ -92,9 +91,9 @@ class _Log:
     def _read_files(self, folder: Path) -> None:
         for path in decision_files.markdown_files(folder, self._top):
             try:
-                file = decision_files.read(path)
+                file = decision_files.read_decision_file(path)
             except UsageError as error:
-                self._unreadable[path] = Unreadable(self._name(path), str(error))
+                self._unreadable[path] = UnreadableRun(self._name(path), str(error))
                 continue
             if file:
                 self._files.setdefault(file.key, file)
@@ -104,26 +103,26 @@ class _Log:
     def _read_runs(self) -> None:
         for folder in self._folders:
             try:
-                run = glance(folder)
+                run = read_outline(folder)
             except UsageError as error:
-                self._unreadable[folder] = Unreadable(folder.name, str(error))
+                self._unreadable[folder] = UnreadableRun(folder.name, str(error))
                 continue
             self._history.add(run)
             plan, is_cancelled = run.plan, bool(run.tail) and not run.conclusion
             if plan.reopens and not (plan.what_if or is_cancelled):
                 self._successors[plan.reopens, plan.seed] = folder.name
 
-    def _run_row(self, run: Glance) -> Row:
+    def _run_row(self, run: RunOutline) -> ListedRun:
         plan, entry, go_on = run.plan, _entry(run), ""
         if not run.tail and plan.format == FORMAT:
             go_on = resume_command(run.folder.name, plan.hosted)
-        followers = self._history.followers.get(run.key, []) if plan.protocol in COUNCILS else []
-        is_decision = plan.protocol in COUNCILS and not (plan.replay or plan.what_if)
+        followers = self._history.followers.get(run.key, []) if plan.is_council else []
+        is_decision = plan.is_council and not (plan.replay or plan.what_if)
         try:
             changed = _changed(entry.citations, self._sources) if is_decision else []
         except (ValueError, TypeError, AttributeError):
             raise Damaged(run.folder, EVENTS, "is unreadable") from None
-        row = Row(
+        row = ListedRun(
             id=run.folder.name,
             protocol=plan.protocol,
             question=plan.question,
@@ -142,12 +141,12 @@ class _Log:
             follows=plan.follows,
             branch=plan.change.branch if plan.change else "",
             follow_ups=list(map(self._run_row, followers)),
-            items=self._history.standing(run) if plan.protocol == "audit" else [],
+            items=self._history.standing(run) if plan.is_audit else [],
         )
         return self._reviewed(row, run.key) if is_decision else self._succeeded(row, run.key)
 
-    def _file_row(self, file: DecisionFile) -> Row:
-        row = Row(
+    def _file_row(self, file: DecisionFile) -> ListedRun:
+        row = ListedRun(
             id=self._name(file.path),
             protocol=file.protocol,
             question=file.title,
@@ -162,7 +161,7 @@ class _Log:
         )
         return self._reviewed(row, file.key)
 
-    def _reviewed(self, row: Row, key: Key) -> Row:
+    def _reviewed(self, row: ListedRun, key: Key) -> ListedRun:
         """A teammate may have changed the file since, so it counts along with the run."""
         row, outcomes, is_closed = self._succeeded(row, key), row.outcomes, False
         if file := self._files.get(key):
@@ -174,7 +173,7 @@ class _Log:
             return row
         return replace(row, due=True)
 
-    def _succeeded(self, row: Row, key: Key) -> Row:
+    def _succeeded(self, row: ListedRun, key: Key) -> ListedRun:
         if key in self._successors:
             return replace(row, reopened_as=self._successors[key])
         return row
@@ -183,7 +182,7 @@ class _Log:
         return path.relative_to(self._top).as_posix()
 
 
-def _entry(run: Glance) -> Entry:
+def _entry(run: RunOutline) -> Entry:
     if run.conclusion is None:
         return Entry(status="cancelled") if run.tail else Entry()
     if not (run.folder / "result.json").exists():

@@ -12,14 +12,14 @@ from typing import Any, TypeVar
 
 from .. import VERSION, bundle
 from ..errors import SetupError, UsageError
-from ..locks import lock
+from ..locks import hold_lock
 from ..model import FORMAT, Json, Plan, Texts
-from ..typed import dump, load
+from ..typed import from_json, to_json
 from . import events, folders
-from .log import EVENTS, digest, event_of, follows, line_of
-from .spending import Spent, spent
+from .log import EVENTS, event_of, follows_line, line_of, sha256_of
+from .spending import Spent, total_spending
 
-__all__ = ["EVENTS", "Damaged", "Run", "as_json", "digest", "read_plan", "resume_command"]
+__all__ = ["EVENTS", "Damaged", "Run", "as_json", "sha256_of", "read_plan", "resume_command"]
 
 E = TypeVar("E", bound=events.Event)
 
@@ -39,13 +39,21 @@ def read_plan(folder: Path) -> Plan:
     try:
         stored = json.loads((folder / "plan.json").read_bytes())
         if stored["format"] <= FORMAT:
-            return load(Plan, stored)
+            return from_json(Plan, _migrated(stored))
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise Damaged(folder, "plan.json", "is missing or unreadable") from None
     raise UsageError(
         f"Run {folder.name} has a newer format ({stored['format']}) in plan.json. "
         "Upgrade council to open it."
     )
+
+
+def _migrated(stored: Json) -> Json:
+    """A stored plan in today's layout. Formats 1 and 2 kept every setting at the top level."""
+    if stored["format"] >= 3:
+        return stored
+    branch = stored["change"]["branch"] if stored.get("change") else None
+    return {**stored, "limits": stored, "panel": stored, "audit": stored, "branch": branch}
 
 
 class Run:
@@ -57,8 +65,8 @@ class Run:
         self.settled: dict[str, events.Settled] = {}
         self.overdue: dict[str, events.Overdue] = {}
         self.setbacks: list[events.Setback] = []
-        self.max_calls = self.plan.max_calls
-        self.max_cost = self.plan.max_cost
+        self.max_calls = self.plan.limits.max_calls
+        self.max_cost = self.plan.limits.max_cost
         self.conclusion: events.Concluded | None = None
         self.cancelled = False
         self._offset = 0
@@ -76,14 +84,14 @@ class Run:
     @classmethod
     def create(cls, project: Path, plan: Plan, texts: Texts) -> Run:
         draft = folders.new_draft(project)
-        stored_plan, stored_texts = as_json(dump(plan)), as_json(dump(texts))
+        stored_plan, stored_texts = as_json(to_json(plan)), as_json(to_json(texts))
         (draft / "plan.json").write_bytes(stored_plan)
         (draft / "texts.json").write_bytes(stored_texts)
         opened = events.Opened(
             clerk=VERSION,
-            build=bundle.build(),
-            plan=digest(stored_plan),
-            texts=digest(stored_texts),
+            build=bundle.build_digest(),
+            plan=sha256_of(stored_plan),
+            texts=sha256_of(stored_texts),
         )
         (draft / EVENTS).write_bytes(line_of(opened, b""))
         if plan.change and plan.change.stored_at:
@@ -94,7 +102,7 @@ class Run:
             diff = draft / "live/change.tmp"
             diff.write_bytes(texts.attachments[plan.change.name].encode())
             diff.replace(project / place)  # a rename replaces a link, and never writes through it
-        run = cls(folders.publish(draft, plan.created[:10].replace("-", "")))
+        run = cls(folders.publish_draft(draft, plan.created[:10].replace("-", "")))
         run.texts = texts
         return run
 
@@ -109,11 +117,11 @@ class Run:
 
     @property
     def spent(self) -> Spent:
-        return spent(self.events)
+        return total_spending(self.events)
 
     @cached_property
     def texts(self) -> Texts:
-        return load(Texts, json.loads(self.read("texts.json", self.opened.texts)))
+        return from_json(Texts, json.loads(self.read("texts.json", self.opened.texts)))
 
     def logged(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -165,7 +173,7 @@ class Run:
             data = self.path(name).read_bytes()
         except OSError:
             raise Damaged(self.folder, name, "was removed") from None
-        if digest(data) != expected:
+        if sha256_of(data) != expected:
             raise Damaged(self.folder, name, "was changed")
         return data
 
@@ -175,7 +183,7 @@ class Run:
         draft = self.folder / "live" / f"{os.urandom(6).hex()}.tmp"
         draft.write_bytes(data)
         draft.replace(path)
-        return digest(data)
+        return sha256_of(data)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -187,7 +195,7 @@ class Run:
 
     def hold(self, name: str, patience: float) -> contextlib.AbstractContextManager[bool]:
         (self.folder / "live").mkdir(exist_ok=True)
-        return lock(self.folder / f"live/{name}.lock", patience)
+        return hold_lock(self.folder / f"live/{name}.lock", patience)
 
     def is_held(self, name: str) -> bool:
         with self.hold(name, 0) as free:
@@ -216,7 +224,7 @@ class Run:
 
     def _take(self, line: bytes) -> None:
         place = f"at line {len(self.events) + 1}"
-        if not follows(line, self._last_line):
+        if not follows_line(line, self._last_line):
             raise Damaged(self.folder, EVENTS, f"was changed {place}")
         try:
             event = event_of(line)

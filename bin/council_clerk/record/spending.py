@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from ..frozen import frozen
-from ..model import HOST
+from ..model import HOST, Tokens
 from .events import Dispatched, Event, Paid, Resent
 
 
-@frozen
-class Spent:
-    """None means that no call reported it."""
+@dataclass(frozen=True)
+class Spent(Tokens):
+    """What a run has used so far."""
 
-    calls: int  # every request, with retries and tool turns
-    unpriced_calls: int  # requests to providers that are not in `cost_usd`
-    host_calls: int  # the host's plan pays for these, and it reports no price
-    input_tokens: int | None
-    output_tokens: int | None
-    cached_tokens: int | None  # among the input tokens
-    reasoning_tokens: int | None  # among the output tokens
-    cost_usd: float | None
+    calls: int = 0  # every request, with retries and tool turns
+    unpriced_calls: int = 0  # requests to providers that are not in `cost_usd`
+    host_calls: int = 0  # the host's plan pays for these, and it reports no price
 
 
-def spent(events: Sequence[Event]) -> Spent:
+def total_spending(events: Sequence[Event]) -> Spent:
     calls = host_calls = 0
     paid = []
     # In billionths of a dollar, because Pythons differ in how they add floats.
@@ -44,6 +39,7 @@ def spent(events: Sequence[Event]) -> Spent:
         input_tokens=_total(event.input_tokens for event in paid),
         output_tokens=_total(event.output_tokens for event in paid),
         cached_tokens=_total(event.cached_tokens for event in paid),
+        written_tokens=_total(event.written_tokens for event in paid),
         reasoning_tokens=_total(event.reasoning_tokens for event in paid),
         cost_usd=sum(prices) / 1e9 if prices else None,
     )

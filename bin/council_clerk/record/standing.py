@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from ..errors import UsageError
-from ..frozen import frozen
 from ..model import Json
 from .events import ItemOutcome
 
 OPEN, USER = "open", "user"
 
 
-@frozen
+@dataclass(frozen=True)
 class Standing:
     item: int
     state: str = OPEN  # or fixed, dismissed, still there, cannot tell

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from ..errors import UsageError
 from ..protocol.audit.values import Findings
 from ..protocol.panel.values import Verdict
-from ..protocol.result import Conduct, Outcome, Result
-from ..text import clipped
+from ..protocol.result import Outcome, Result, RunFacts
+from ..text import clip_text
 from . import audit_summary, common, panel_summary
-from .document import Block, Heading, Line, bullets, filled
-from .markdown import markdown
+from .document import Block, Heading, Line, bullet_list, lines_with_text
+from .markdown import render_markdown
 
 TITLE_CHARACTERS = 72
 _SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+(?![a-z0-9])|(?<=[。！？])|\n\s*\n")
@@ -26,7 +26,7 @@ class Parts(NamedTuple):
     warnings: list[str]
 
 
-def adr(result: Result[Outcome], front_matter: str = "", title: str = "") -> str:
+def render_adr(result: Result[Outcome], front_matter: str = "", title: str = "") -> str:
     run, outcome = result.run, result.outcome
     if isinstance(outcome, Verdict):
         parts = _panel(outcome)
@@ -37,51 +37,56 @@ def adr(result: Result[Outcome], front_matter: str = "", title: str = "") -> str
     confirmation = [Line("Reverse if", text) for text in outcome.reverse_if]
     # A council advises. Accepting is for whoever commits the record.
     front_matter = front_matter or f"status: proposed\ndate: {run.created[:10]}"
-    return f"---\n{front_matter}\n---\n\n" + markdown(
+    return f"---\n{front_matter}\n---\n\n" + render_markdown(
         [
             Heading(1, title or short_title(run)),
             Heading(2, "Context and Problem Statement"),
-            *common.problem(run),
+            *common.request_blocks(run),
             Heading(2, "Considered Options"),
-            bullets(parts.options),
+            bullet_list(parts.options),
             Heading(2, "Decision Outcome"),
             Line(outcome.answer),
             *parts.reasons,
             Heading(3, "Consequences"),
-            bullets([*(Line("Next", step) for step in outcome.next_steps), *parts.consequences]),
+            bullet_list(
+                [*(Line("Next", step) for step in outcome.next_steps), *parts.consequences]
+            ),
             Heading(3, "Confirmation"),
-            bullets([*confirmation, *filled(Line("Review on", run.review_on))]),
+            bullet_list([*confirmation, *lines_with_text(Line("Review on", run.review_on))]),
             Heading(2, "Pros and Cons of the Options"),
             *parts.arguments,
             Heading(2, "More Information"),
-            bullets(_about(run, outcome, parts.warnings)),
+            bullet_list(_about(run, outcome, parts.warnings)),
         ]
     )
 
 
-def short_title(run: Conduct) -> str:
+def short_title(run: RunFacts) -> str:
     """A long request mostly gives its facts first, so its title is the first thing that it asks."""
     if run.protocol == "audit" and run.change and run.change.branch:
-        return clipped(f"Audit of {run.change.branch}", TITLE_CHARACTERS)
+        return clip_text(f"Audit of {run.change.branch}", TITLE_CHARACTERS)
     title = run.question.strip()
     if len(title) > TITLE_CHARACTERS:
         sentences = [part.strip() for part in _SENTENCE_END.split(title)]
         questions = [part for part in sentences if part.endswith(("?", "？", "؟"))]
         title = (questions or sentences)[0]
-    return clipped(title, TITLE_CHARACTERS)
+    return clip_text(title, TITLE_CHARACTERS)
 
 
-def _about(run: Conduct, outcome: Outcome, warnings: list[str]) -> list[Line]:
+def _about(run: RunFacts, outcome: Outcome, warnings: list[str]) -> list[Line]:
     source = f"Council {run.protocol} {run.id}, written by models and counted by code."
-    firmness = filled(Line("How firm", " ".join(outcome.firmness)))
-    return [Line("Source", source), *common.cautions(run, warnings), *firmness]
+    firmness = lines_with_text(Line("How firm", " ".join(outcome.firmness)))
+    return [Line("Source", source), *common.caution_lines(run, warnings), *firmness]
 
 
 def _panel(verdict: Verdict) -> Parts:
     texts = panel_summary.option_texts(verdict)
     arguments: list[Block] = []
     for letter, text in texts.items():
-        arguments += [Heading(3, text), bullets(_weighed(verdict, letter), "No member argued it.")]
+        arguments += [
+            Heading(3, text),
+            bullet_list(_weighed(verdict, letter), "No member argued it."),
+        ]
     objections = [Line("Objection", text) for text in verdict.dissent.objections.values()]
     reasons, warnings = panel_summary.answer(verdict), panel_summary.warnings(verdict)
     return Parts(list(texts.values()), reasons, objections, arguments, warnings)
@@ -103,7 +108,7 @@ def _weighed(verdict: Verdict, letter: str) -> list[Line]:
                 break
     for member in verdict.members:
         if member.cross and member.cross.objection_to == letter:
-            lines += filled(Line("Bad", member.cross.objection))
+            lines += lines_with_text(Line("Bad", member.cross.objection))
     return lines
 
 
@@ -114,7 +119,7 @@ def _audit(findings: Findings) -> Parts:
         names.append(f"Item {item.item}: {item.title} ({item.where})")
         lines = [Line("Open" if item.open else item.decision, item.reason)]
         lines += [Line(cast.vote, cast.text) for cast in item.votes if cast.vote != "APPROVE"]
-        arguments += [Heading(3, names[-1]), bullets(lines)]
+        arguments += [Heading(3, names[-1]), bullet_list(lines)]
         if item.open:
             still_open.append(Line("Still open", f"#{item.item} {item.title}"))
     return Parts(names, [], still_open, arguments, audit_summary.warnings(findings))

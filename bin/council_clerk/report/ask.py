@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from ..protocol.followup.values import Response
-from ..protocol.result import Conduct
-from ..text import clipped
+from ..protocol.followup.values import FollowUpAnswer
+from ..protocol.result import RunFacts
+from ..text import clip_text
 from . import common
-from .document import Block, Heading, Line, filled, list_of
-from .prose import prose
+from .document import Block, Heading, Line, lines_with_text, list_of
+from .prose import markdown_blocks
 
 
-def report(run: Conduct, response: Response) -> common.Report:
+def report(run: RunFacts, response: FollowUpAnswer) -> common.Report:
     summary: list[Block] = [
-        Heading(1, f"Asked: {clipped(run.question, common.LONGEST_TITLE)}"),
+        Heading(1, f"Asked: {clip_text(run.question, common.LONGEST_TITLE)}"),
         Line(response.answer),
-        *list_of(common.cautions(run)),
-        *prose(response.text),
-        *filled(Line("Cited", common.cite(run.citations))),
+        *list_of(common.caution_lines(run)),
+        *markdown_blocks(response.text),
+        *lines_with_text(Line("Cited", common.citation_places(run.citations))),
         common.how_it_ran(run),
     ]
     return common.Report(summary, common.one_seat_body(run, response))

@@ -6,12 +6,23 @@ from collections import Counter
 
 from ..protocol.audit.replies import MATERIAL, Candidate
 from ..protocol.audit.values import Cast, Findings, Item
-from ..protocol.result import Conduct, citations_in
-from ..text import counted
+from ..protocol.result import RunFacts, citations_in
+from ..text import count_of
 from . import common
 from .audit_summary import needs, summary
-from .document import Block, Code, Fold, Heading, Line, Table, Verbatim, VoteGrid, bullets, filled
-from .prose import prose
+from .document import (
+    Block,
+    Code,
+    Fold,
+    Heading,
+    Line,
+    Table,
+    Verbatim,
+    VoteGrid,
+    bullet_list,
+    lines_with_text,
+)
+from .prose import markdown_blocks
 
 KEPT, NEEDY, REJECTED, UNVERIFIED = SECTIONS = (
     "Kept Items",
@@ -21,7 +32,7 @@ KEPT, NEEDY, REJECTED, UNVERIFIED = SECTIONS = (
 )
 
 
-def report(run: Conduct, findings: Findings) -> common.Report:
+def report(run: RunFacts, findings: Findings) -> common.Report:
     blocks = _outcome(findings)
     for title in SECTIONS:
         section: list[Block] = []
@@ -29,11 +40,16 @@ def report(run: Conduct, findings: Findings) -> common.Report:
             if _section(item) == title:
                 section += _item(item)
         blocks += [Heading(2, title), *(section or [Line("", "None.")])]
-    blocks += [Heading(2, "Stage Notes"), bullets(_stage_notes(run, findings))]
-    blocks += [Heading(2, "Audit Appendix"), Fold("Request", common.problem(run))]
-    blocks += [Fold("Model/Provider Routing", common.routing(run)), *common.conduct(run, findings)]
+    blocks += [Heading(2, "Stage Notes"), bullet_list(_stage_notes(run, findings))]
+    blocks += [Heading(2, "Audit Appendix"), Fold("Request", common.request_blocks(run))]
+    blocks += [
+        Fold("Model/Provider Routing", common.routing_blocks(run)),
+        *common.conduct_blocks(run, findings),
+    ]
     if findings.solo:
-        blocks.append(Fold("One model's answer, which no seat saw", prose(findings.solo.answer)))
+        blocks.append(
+            Fold("One model's answer, which no seat saw", markdown_blocks(findings.solo.answer))
+        )
     ballots: list[Block] = []
     for call, text in run.verbatim.items():
         ballots += [Line(call), Verbatim(text)]
@@ -54,7 +70,7 @@ def _name(item: Item) -> str:
 def _outcome(findings: Findings) -> list[Block]:
     voters, count = findings.voters, "No ballot was cast."
     if voters.returned:
-        count = f"With {counted(voters.returned, 'voter')}, keeping takes support of "
+        count = f"With {count_of(voters.returned, 'voter')}, keeping takes support of "
         count += f"{voters.threshold} and no veto."
     blocks: list[Block] = [Heading(2, "Outcome"), Line("", f"{findings.answer} {count}")]
     if voted := [item for item in findings.items if item.votes and not item.carried]:
@@ -70,16 +86,16 @@ def _outcome(findings: Findings) -> list[Block]:
     return blocks
 
 
-def _stage_notes(run: Conduct, findings: Findings) -> list[Line]:
+def _stage_notes(run: RunFacts, findings: Findings) -> list[Line]:
     lines = [Line("Research", findings.schedule)]
     for angle in findings.angles:
         lines.append(Line(f"{angle.id}, {angle.angle}", angle.summary or "did not return"))
     for kind, texts in vars(findings.discussion).items():
         lines += [Line(kind[:-1].title(), text) for text in texts]
     lines += [Line("Not reviewed", text) for text in findings.unreviewed]
-    candidates = counted(sum(len(item.sources) for item in findings.items), "candidate")
-    lines.append(Line("Collation", f"{candidates} became {counted(len(findings.items), 'item')}."))
-    return filled(*lines, Line("Review on", run.review_on))
+    candidates = count_of(sum(len(item.sources) for item in findings.items), "candidate")
+    lines.append(Line("Collation", f"{candidates} became {count_of(len(findings.items), 'item')}."))
+    return lines_with_text(*lines, Line("Review on", run.review_on))
 
 
 def _item(item: Item) -> list[Block]:
@@ -90,7 +106,7 @@ def _item(item: Item) -> list[Block]:
         reason += " Carried over from the earlier run."
     standing = [item.status or "none", f"severity {item.severity}", item.origin.lower()]
     standing += [item.reproduction, f"proposed-by: {', '.join(item.proposed_by)}"]
-    lines = filled(
+    lines = lines_with_text(
         Line("Where", item.where),
         Line("Do" if item.decision == "KEPT" else "Proposed", item.action),
         Line(f"Open ({item.decision} by the count)" if item.open else item.decision, reason),
@@ -99,13 +115,13 @@ def _item(item: Item) -> list[Block]:
         *_contract(item.sources[0]),
         *map(_vote, item.votes),
     )
-    blocks = [Heading(3, _name(item)), bullets(lines)]
+    blocks = [Heading(3, _name(item)), bullet_list(lines)]
     if item.proof:
         blocks += [Line("Proof, as a model wrote it"), Code(item.proof, "sh")]
     for source in item.sources[1:]:
         own = [Line("Title", source.title), Line("Where", source.where)]
         own += [Line("Action", source.action), *_contract(source)]
-        blocks.append(Fold(f"Merged into #{item.item}: {source.id}", [bullets(own)]))
+        blocks.append(Fold(f"Merged into #{item.item}: {source.id}", [bullet_list(own)]))
     return blocks
 
 
@@ -135,4 +151,4 @@ def _contract(source: Candidate) -> list[Line]:
         rerun = "" if check.rerun == "NOT-RUN" else f" Its proof, rerun: {check.rerun}."
         lines.append(Line("Stage 3 check", check.text + rerun))
     lines.append(Line(f"Stage 3 status of {source.id}", source.status))
-    return filled(*lines, Line("Cites", common.cite(citations_in(source))))
+    return lines_with_text(*lines, Line("Cites", common.citation_places(citations_in(source))))

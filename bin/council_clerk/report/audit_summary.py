@@ -5,25 +5,25 @@ from __future__ import annotations
 from ..model import SEVERITIES
 from ..protocol.audit.replies import MATERIAL
 from ..protocol.audit.values import Findings, Item, RootCause, at_least
-from ..protocol.result import Conduct, cites_falsely
-from ..text import counted, listed
+from ..protocol.result import RunFacts, cites_falsely
+from ..text import count_of, join_with_and
 from . import common
-from .common import sentence
-from .document import Block, Bullets, Heading, Line, filled
+from .common import as_sentence
+from .document import Block, Bullets, Heading, Line, lines_with_text
 
 SUMMARY_LINES = 25
 _FRAME_LINES = 4  # the title, the headline and a blank line after each
 NEARBY_LINES = 10
 
 
-def summary(run: Conduct, findings: Findings) -> list[Block]:
-    top = common.cautions(run, warnings(findings))
+def summary(run: RunFacts, findings: Findings) -> list[Block]:
+    top = common.caution_lines(run, warnings(findings))
     if findings.gate:
         top.append(Line("Gate", findings.gate.reason))
     if run.reopens:
-        top += filled(Line("Reassessed", _reassessed(findings)))
-    bottom = common.omissions(run)
-    bottom += filled(Line("Against one model", _against_solo(findings)))
+        top += lines_with_text(Line("Reassessed", _reassessed(findings)))
+    bottom = common.omission_lines(run)
+    bottom += lines_with_text(Line("Against one model", _against_solo(findings)))
     # A replay's proofs belong to the project that it was recorded in.
     if not run.replay and any(item.proof for item in findings.items if item.stands):
         bottom.append(Line("After fixing", f"`run-proofs.py {run.id}` reruns the proofs."))
@@ -33,22 +33,22 @@ def summary(run: Conduct, findings: Findings) -> list[Block]:
     return [title(run), Line(findings.answer), Bullets(lines)]
 
 
-def title(run: Conduct) -> Heading:
+def title(run: RunFacts) -> Heading:
     if run.change and run.change.branch and not run.reopens:
-        files = counted(len(run.change.files), "file")
+        files = count_of(len(run.change.files), "file")
         return Heading(1, f"Council audit of `{run.change.branch}` ({files})")
-    return common.title(run)
+    return common.title_heading(run)
 
 
 def warnings(findings: Findings) -> list[str]:
     if carried := sum(item.carried for item in findings.items):
         return [
-            f"{counted(carried, 'item')} carried over, not weighed against the new information."
+            f"{count_of(carried, 'item')} carried over, not weighed against the new information."
         ]
     return []
 
 
-def finding_lines(run: Conduct, findings: Findings, room: int) -> list[Line]:
+def finding_lines(run: RunFacts, findings: Findings, room: int) -> list[Line]:
     """The worst first; what was there before the change, and low items, last. Nothing is cut."""
     standing = sorted((item for item in findings.items if item.stands), key=_rank)
     # One veto, or a false refutation, may have sunk something real.
@@ -84,11 +84,11 @@ def _is_doubtful(item: Item) -> bool:
     return at_least(item.severity, "medium") and not item.most_rejected
 
 
-def _group(run: Conduct, cause: RootCause | None, items: list[Item]) -> list[Line]:
+def _group(run: RunFacts, cause: RootCause | None, items: list[Item]) -> list[Line]:
     if cause is None:
         return [_finding(run, items[0], with_fix=True)]
-    numbers = listed(f"#{item.item}" for item in items)
-    lines = [Line(f"One cause behind {numbers}", f"{sentence(cause.cause)} Fix: {cause.fix}")]
+    numbers = join_with_and(f"#{item.item}" for item in items)
+    lines = [Line(f"One cause behind {numbers}", f"{as_sentence(cause.cause)} Fix: {cause.fix}")]
     return lines + [_finding(run, item, with_fix=False)._replace(depth=1) for item in items]
 
 
@@ -105,7 +105,7 @@ def _standing(item: Item) -> str:
     return ", ".join(marks)
 
 
-def _finding(run: Conduct, item: Item, with_fix: bool) -> Line:
+def _finding(run: RunFacts, item: Item, with_fix: bool) -> Line:
     facts = [item.where if set(item.where) & set(" `") else f"`{item.where}`"]
     if item.reproduction:
         facts.append(item.reproduction)
@@ -118,11 +118,11 @@ def _finding(run: Conduct, item: Item, with_fix: bool) -> Line:
         facts.append("a quote is not in the file")
     parts = [f"{item.title.rstrip('.')} ({'; '.join(facts)})."]
     if item.stands and with_fix:
-        parts.append(f"Fix: {sentence(item.action)}")
+        parts.append(f"Fix: {as_sentence(item.action)}")
     if notes := [cast.note for cast in item.votes if cast.note and item.stands]:
-        parts.append(f"A voter adds: {sentence(notes[0])}")
+        parts.append(f"A voter adds: {as_sentence(notes[0])}")
     if item.open:
-        parts.append(f"To settle it: {sentence(needs(item))}")
+        parts.append(f"To settle it: {as_sentence(needs(item))}")
     if vetoes := item.cast("REJECT"):
         parts.append(f"{len(vetoes)} of {len(item.votes)} voters rejected it: {vetoes[0].text}")
     elif item.cause == "refuted":
@@ -152,16 +152,16 @@ def _reassessed(findings: Findings) -> str:
     return ", ".join(parts)
 
 
-def _seats(run: Conduct, findings: Findings) -> list[str]:
+def _seats(run: RunFacts, findings: Findings) -> list[str]:
     returned = sum(angle.summary is not None for angle in findings.angles)
     parts = [f"{returned} of {len(findings.angles)} researchers reported"]
     if findings.beyond_generalist is not None and any(item.stands for item in findings.items):
-        added = listed(f"#{number}" for number in findings.beyond_generalist) or "nothing"
+        added = join_with_and(f"#{number}" for number in findings.beyond_generalist) or "nothing"
         parts.append(f"the others added {added} to the generalist's findings")
     if run.blindness == "enforced":
         parts.append("researchers had no tools, and saw only what was sent to them")
     if findings.voters.returned:
-        parts.append(counted(findings.voters.returned, "voter"))
+        parts.append(count_of(findings.voters.returned, "voter"))
     return parts
 
 
@@ -181,7 +181,7 @@ def _against_solo(findings: Findings) -> str:
             missed.append(f"#{item.item}")
     told = "No kept item is at a place that it missed."
     if missed:
-        told = f"Alone, it cited none of the places behind {listed(missed)}."
+        told = f"Alone, it cited none of the places behind {join_with_and(missed)}."
     if unplaced:
-        told += f" Not comparable, for lack of a citation: {listed(unplaced)}."
+        told += f" Not comparable, for lack of a citation: {join_with_and(unplaced)}."
     return told

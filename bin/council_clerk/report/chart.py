@@ -5,14 +5,14 @@ from __future__ import annotations
 import html
 from collections.abc import Sequence
 
-from ..text import clipped, one_line
+from ..text import clip_text, one_line
 from .document import VoteFlow
 
 WIDTH, MARGIN, ROW, LANE_TITLE = 400, 84, 18, 24
 LABEL = "How each member voted in each round. The table below says the same."
 
 
-def chart(flow: VoteFlow) -> str:
+def draw_vote_chart(flow: VoteFlow) -> str:
     gaps = max(1, len(flow.rounds) - 1)
     columns = [MARGIN + (WIDTH - 2 * MARGIN) * n // gaps for n in range(len(flow.rounds))]
     parts, titles = [], []
@@ -23,13 +23,13 @@ def chart(flow: VoteFlow) -> str:
         visitors = [name for name, votes in flow.votes.items() if lane in votes]
         height = LANE_TITLE + ROW * len(visitors)
         parts.append(f'<rect y="{top}" width="{WIDTH}" height="{height}" rx="5"/>')
-        titles.append(_text(7, top + 16, clipped(title, 58), 'class="lane"'))
+        titles.append(_text(7, top + 16, clip_text(title, 58), 'class="lane"'))
         for row, name in enumerate(visitors):
             height_of[lane, name] = top + LANE_TITLE + ROW * row + 7
         top += height + 5
     for name, votes in flow.votes.items():
         points = [(x, height_of[vote, name]) for x, vote in zip(columns, votes)]
-        parts.append(_path(clipped(name, 12), points, moved=len(set(votes)) > 1))
+        parts.append(_path(clip_text(name, 12), points, moved=len(set(votes)) > 1))
     picture = "".join(parts + titles)
     return f'<svg viewBox="0 0 {WIDTH} {top}" role="img" aria-label="{LABEL}">{picture}</svg>'
 

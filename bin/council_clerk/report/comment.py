@@ -11,25 +11,25 @@ from pathlib import Path
 
 from ..model import SEVERITIES
 from ..protocol.audit.values import Findings, Item
-from ..protocol.result import Conduct, Outcome, Result
-from ..text import counted, listed
+from ..protocol.result import Outcome, Result, RunFacts
+from ..text import count_of, join_with_and
 from . import audit_summary, common
-from .document import Block, Code, Heading, Line, filled, list_of
-from .formats import document
-from .markdown import markdown
-from .public import inert, without_local_paths
+from .document import Block, Code, Heading, Line, lines_with_text, list_of
+from .formats import build_document
+from .markdown import render_markdown
+from .public import make_inert, without_local_paths
 
 MARKER = "<!-- council-report -->"  # the first line, by which a workflow finds its comment
 LIMIT = 65_536
 CUT = "**Some passages are left out, to fit a comment.** `council report` has them all."
 
 
-def comment(result: Result[Outcome], project: Path) -> str:
+def render_comment(result: Result[Outcome], project: Path) -> str:
     result = without_local_paths(result, project)
     if isinstance(result.outcome, Findings):
         parts = _audit(result.run, result.outcome)
     else:
-        parts = _written(document(result).summary)
+        parts = _written(build_document(result).summary)
     return _joined(_shortened(parts))
 
 
@@ -67,11 +67,11 @@ def _written(blocks: Sequence[Block]) -> list[str]:
             block = block._replace(level=block.level + 1)
         elif isinstance(block, Line) and block.label == common.HOW_IT_RAN:
             block = block._replace(text=block.text.partition(" Full report: ")[0])
-        parts.append(inert(markdown([block])))
+        parts.append(make_inert(render_markdown([block])))
     return parts
 
 
-def _audit(run: Conduct, findings: Findings) -> list[str]:
+def _audit(run: RunFacts, findings: Findings) -> list[str]:
     """As many findings as fit, the worst first. One that is too long alone crowds out no other."""
     evidence = {item.item: _evidence(run, item) for item in findings.items if item.stands}
     showing = functools.partial(_showing, run, findings, evidence)
@@ -112,9 +112,9 @@ def _rank(item: Item) -> tuple[bool, int, bool, bool]:
 
 
 def _showing(
-    run: Conduct, findings: Findings, evidence: dict[int, str], items: list[Item]
+    run: RunFacts, findings: Findings, evidence: dict[int, str], items: list[Item]
 ) -> list[str]:
-    top = common.cautions(run, audit_summary.warnings(findings)) + _dropped(findings, items)
+    top = common.caution_lines(run, audit_summary.warnings(findings)) + _dropped(findings, items)
     if findings.gate:
         top.append(Line("Gate", findings.gate.reason))
     lines = audit_summary.finding_lines(run, replace(findings, items=items), sys.maxsize)
@@ -123,9 +123,9 @@ def _showing(
     for item in sorted(items, key=_rank):
         if item.stands:
             parts.append(evidence[item.item])
-    footer = common.omissions(run)
+    footer = common.omission_lines(run)
     if run.change:
-        footer += filled(Line("Latest commit", run.change.head[:12]))
+        footer += lines_with_text(Line("Latest commit", run.change.head[:12]))
     return parts + _written([*footer, common.how_it_ran(run)])
 
 
@@ -137,18 +137,18 @@ def _dropped(findings: Findings, shown: list[Item]) -> list[Line]:
             dropped[item.severity] += 1
     if not dropped:
         return []
-    label = f"{counted(sum(dropped.values()), 'finding')} left out, to fit a comment"
-    kinds = listed(f"{number} {severity}" for severity, number in dropped.items())
+    label = f"{count_of(sum(dropped.values()), 'finding')} left out, to fit a comment"
+    kinds = join_with_and(f"{number} {severity}" for severity, number in dropped.items())
     return [Line(label, f"{kinds}. `council report` has them all.")]
 
 
-def _evidence(run: Conduct, item: Item) -> str:
+def _evidence(run: RunFacts, item: Item) -> str:
     """Only the clerk's words go into the HTML."""
     source = item.sources[0]
-    lines = filled(
+    lines = lines_with_text(
         Line("Evidence", source.evidence.pointer),
         Line("Checked", " ".join(check.text for check in source.checks)),
-        Line("Cites", common.cite(source.citations)),
+        Line("Cites", common.citation_places(source.citations)),
     )
     blocks, kind = list_of(lines), "Evidence for"
     if item.proof:

@@ -71,16 +71,16 @@ class VoteGrid(NamedTuple):
 Block = Union[Heading, Line, Bullets, Table, Verbatim, Code, Rule, Edited, Fold, VoteFlow, VoteGrid]
 
 
-def bullets(lines: Iterable[str | Line], otherwise: str = "None.") -> Block:
+def bullet_list(lines: Iterable[str | Line], otherwise: str = "None.") -> Block:
     listed = [Line("", line) if isinstance(line, str) else line for line in lines]
     return Bullets(listed) if listed else Line("", otherwise)
 
 
-def numbered(texts: Iterable[str]) -> Block:
-    return bullets(Line("", text, number=number) for number, text in enumerate(texts, 1))
+def numbered_list(texts: Iterable[str]) -> Block:
+    return bullet_list(Line("", text, number=number) for number, text in enumerate(texts, 1))
 
 
-def filled(*lines: Line) -> list[Line]:
+def lines_with_text(*lines: Line) -> list[Line]:
     return [line for line in lines if line.text]
 
 

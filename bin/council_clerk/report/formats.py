@@ -7,35 +7,35 @@ from pathlib import Path
 
 from ..protocol.result import Outcome, Result
 from .common import Report
-from .markdown import markdown
+from .markdown import render_markdown
 
 FORMATS = ("md", "summary", "json", "html", "adr", "comment", "sarif")
 
 
-def document(result: Result[Outcome]) -> Report:
+def build_document(result: Result[Outcome]) -> Report:
     """Each protocol's report is the module of its name, imported only when it is used."""
     module = importlib.import_module(f".{result.run.protocol}", __package__)
     report: Report = module.report(result.run, result.outcome)
     return report
 
 
-def render(result: Result[Outcome], form: str, project: Path | None = None) -> str:
+def render_report(result: Result[Outcome], form: str, project: Path | None = None) -> str:
     if form == "comment":
-        from .comment import comment
+        from .comment import render_comment
 
-        return comment(result, project or Path.cwd())
+        return render_comment(result, project or Path.cwd())
     if form == "sarif":
-        from .sarif import sarif
+        from .sarif import render_sarif
 
-        return sarif(result, project or Path.cwd())
+        return render_sarif(result, project or Path.cwd())
     if form == "adr":
-        from .adr import adr
+        from .adr import render_adr
         from .public import without_local_paths
 
-        return adr(without_local_paths(result, project or Path.cwd())) + "\n"
-    summary, body = document(result)
+        return render_adr(without_local_paths(result, project or Path.cwd())) + "\n"
+    summary, body = build_document(result)
     if form == "html":
-        from .html import page
+        from .html import render_page
 
-        return page(result.outcome.answer, summary, body) + "\n"
-    return markdown(summary if form == "summary" else summary + body) + "\n"
+        return render_page(result.outcome.answer, summary, body) + "\n"
+    return render_markdown(summary if form == "summary" else summary + body) + "\n"

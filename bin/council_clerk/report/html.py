@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from .. import bundle
-from ..text import one_line, printable
-from .chart import chart
+from ..text import escape_controls, one_line
+from .chart import draw_vote_chart
 from .document import (
     Block,
     Bullets,
@@ -23,7 +23,7 @@ from .document import (
     Verbatim,
     VoteFlow,
 )
-from .inline import runs
+from .inline import split_inline
 
 MARKS = {
     "APPROVE": "✓",
@@ -39,20 +39,20 @@ POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 TAGS = {"*": "i", "**": "b"}
 
 
-def page(title: str, summary: Sequence[Block], rest: Sequence[Block]) -> str:
+def render_page(title: str, summary: Sequence[Block], rest: Sequence[Block]) -> str:
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'
         f"<title>{html.escape(one_line(title))}</title>\n"
-        f"<style>\n{bundle.read('references/report.css')}</style>\n"
+        f"<style>\n{bundle.read_bundled('references/report.css')}</style>\n"
         f"<header>\n{_blocks(summary)}\n</header>\n<main>\n{_blocks(rest)}\n</main>\n</html>"
     )
 
 
 def _text(text: str) -> str:
     written = ""
-    for kind, part in runs(text):
+    for kind, part in split_inline(text):
         if kind == "open":
             written += f"<{TAGS[part]}>"
         elif kind == "close":
@@ -93,7 +93,7 @@ def _block(block: Block) -> str:
     if isinstance(block, Table):
         return _table(block, grid=False)
     if isinstance(block, (Verbatim, Code)):
-        return f"<pre>{html.escape(printable(block.text))}</pre>"
+        return f"<pre>{html.escape(escape_controls(block.text))}</pre>"
     if isinstance(block, Rule):
         return "<hr>"
     if isinstance(block, Edited):
@@ -102,12 +102,12 @@ def _block(block: Block) -> str:
         title = f"<summary>{_text(block.title)}</summary>"
         return f"<details>{title}\n{_blocks(block.blocks)}\n</details>"
     if isinstance(block, VoteFlow):
-        return f"{chart(block)}\n{_table(block.table, grid=False)}"
+        return f"{draw_vote_chart(block)}\n{_table(block.table, grid=False)}"
     return _table(block.table, grid=True)
 
 
 def _word_diff(edit: Edited) -> str:
-    old, new = (re.findall(r"\s*\S+|\s+", printable(text)) for text in (edit.old, edit.new))
+    old, new = (re.findall(r"\s*\S+|\s+", escape_controls(text)) for text in (edit.old, edit.new))
     written = ""
     for kind, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(
         None, old, new

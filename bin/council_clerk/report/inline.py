@@ -16,26 +16,26 @@ _EMPHASIS = re.compile(r"(?<![A-Za-z0-9*])(\*\*?)(?=[^\s*])([^*]+)(?<=\S)\1(?!\*
 _LINK = re.compile(r"(?i):/|www\.|@")
 
 
-class Run(NamedTuple):
+class InlinePiece(NamedTuple):
     kind: str  # text, code, or the open or close of a mark: * or **
     text: str
 
 
-def runs(text: str) -> Iterator[Run]:
+def split_inline(text: str) -> Iterator[InlinePiece]:
     line, styled = one_line(text), isinstance(text, Styled)
     spans = []
     for span in _CODE.finditer(line):
         word_before = line[line.rfind(" ", 0, span.start()) + 1 : span.start()]
         if not _LINK.search(_CODE.sub("", word_before[-2000:])):
-            spans.append((span.start(), span.end(), Run("code", span[1])))
+            spans.append((span.start(), span.end(), InlinePiece("code", span[1])))
     if styled:
         codeless = _CODE.sub(lambda span: "x" * len(span[0]), line)
         for found in _EMPHASIS.finditer(codeless):
-            spans.append((found.start(), found.start(2), Run("open", found[1])))
-            spans.append((found.end(2), found.end(), Run("close", found[1])))
+            spans.append((found.start(), found.start(2), InlinePiece("open", found[1])))
+            spans.append((found.end(2), found.end(), InlinePiece("close", found[1])))
     position = 0
     for start, end, run in sorted(spans):
-        yield Run("text", line[position:start])
+        yield InlinePiece("text", line[position:start])
         yield run
         position = end
-    yield Run("text", line[position:])
+    yield InlinePiece("text", line[position:])

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..protocol.panel.values import ABSTAIN, Account, Speaker, Statement, Verdict
-from ..protocol.result import Conduct
-from ..text import counted, listed
+from ..protocol.result import RunFacts
+from ..text import count_of, join_with_and
 from . import common
 from .document import (
     Block,
@@ -14,13 +14,13 @@ from .document import (
     Line,
     Table,
     VoteFlow,
-    bullets,
-    filled,
+    bullet_list,
+    lines_with_text,
     list_of,
-    numbered,
+    numbered_list,
 )
 from .panel_summary import common_ground, finals, option_texts, summary
-from .prose import prose
+from .prose import markdown_blocks
 
 ABSENT = "absent"
 MODES = {
@@ -30,35 +30,37 @@ MODES = {
 }
 
 
-def report(run: Conduct, verdict: Verdict) -> common.Report:
+def report(run: RunFacts, verdict: Verdict) -> common.Report:
     chair = verdict.chair or Account()
     agreements = filter(None, [common_ground(verdict), *chair.agreements])
-    questions = filled(Line("Socrates", verdict.open_question))
+    questions = lines_with_text(Line("Socrates", verdict.open_question))
     questions += [Line("", question) for question in chair.questions]
     sections: dict[str, list[Block]] = {
-        "Problem": common.problem(run),
+        "Problem": common.request_blocks(run),
         "Council Composition": _composition(run, verdict),
-        "Model/Provider Routing": common.routing(run),
+        "Model/Provider Routing": common.routing_blocks(run),
         "Consensus Position": _position(verdict, chair),
-        "Key Insights by Member": [bullets(_insights(verdict, chair))],
-        "Points of Agreement": [bullets(agreements)],
-        "Points of Disagreement": [bullets(chair.disagreements or _disputes(verdict))],
+        "Key Insights by Member": [bullet_list(_insights(verdict, chair))],
+        "Points of Agreement": [bullet_list(agreements)],
+        "Points of Disagreement": [bullet_list(chair.disagreements or _disputes(verdict))],
         "Minority Report": _minority(run, verdict),
-        "Unresolved Questions": [bullets(questions)],
-        "Epistemic Diversity Scorecard": [bullets(_scorecard(run, verdict))],
+        "Unresolved Questions": [bullet_list(questions)],
+        "Epistemic Diversity Scorecard": [bullet_list(_scorecard(run, verdict))],
         "Recommended Next Steps": [
-            numbered(verdict.next_steps),
+            numbered_list(verdict.next_steps),
             Line("Reverse the decision if"),
-            bullets(verdict.reverse_if),
-            *filled(Line("Review on", run.review_on)),
+            bullet_list(verdict.reverse_if),
+            *lines_with_text(Line("Review on", run.review_on)),
         ],
     }
     blocks = [*_changes(verdict), *_votes(run, verdict), Heading(2, "Council Verdict")]
     for title, section in sections.items():
         blocks += [Heading(3, title), *section]
-    blocks += [Heading(2, "Appendix"), *common.conduct(run, verdict)]
+    blocks += [Heading(2, "Appendix"), *common.conduct_blocks(run, verdict)]
     if verdict.solo:
-        blocks.append(Fold("One model's answer, which no member saw", prose(verdict.solo.answer)))
+        blocks.append(
+            Fold("One model's answer, which no member saw", markdown_blocks(verdict.solo.answer))
+        )
     blocks += [Fold(f"Transcript: {m.name}", _transcript(m)) for m in verdict.members]
     return common.Report(summary(run, verdict), blocks)
 
@@ -70,7 +72,7 @@ def _changes(verdict: Verdict) -> list[Block]:
     return [Heading(2, "What the Council Changed"), *edits]
 
 
-def _votes(run: Conduct, verdict: Verdict) -> list[Block]:
+def _votes(run: RunFacts, verdict: Verdict) -> list[Block]:
     short = bool(run.reopens) or verdict.mode == "quick"
     first = "Before" if run.reopens else "Blind vote"
     rounds = [first, "Final vote"] if short else [first, "Round 2", "Final vote"]
@@ -83,13 +85,17 @@ def _votes(run: Conduct, verdict: Verdict) -> list[Block]:
         votes[member.name] = [said.choice if said else ABSENT for said in path]
         for vote in votes[member.name]:
             lanes.setdefault(vote, vote.title())
-        moves += filled(Line(f"{member.name} moved", " Then: ".join(member.moved_because)))
+        moves += lines_with_text(Line(f"{member.name} moved", " Then: ".join(member.moved_because)))
     table = Table(["Member", *rounds], [[name, *path] for name, path in votes.items()])
     flow = VoteFlow(rounds, lanes, votes, table)
-    return [Heading(2, "How the Votes Moved"), flow, bullets(moves, "No member changed its vote.")]
+    return [
+        Heading(2, "How the Votes Moved"),
+        flow,
+        bullet_list(moves, "No member changed its vote."),
+    ]
 
 
-def _composition(run: Conduct, verdict: Verdict) -> list[Block]:
+def _composition(run: RunFacts, verdict: Verdict) -> list[Block]:
     rounds = MODES[verdict.mode]
     if run.reopens:
         rounds = "One more anonymous round, on the new information."
@@ -111,7 +117,7 @@ def _position(verdict: Verdict, chair: Account) -> list[Block]:
         rows.append([option.id, what, str(count.heads.get(option.id, 0)), weight])
     return [
         Line("", lead + verdict.answer),
-        *filled(Line("The chair's account", chair.why)),
+        *lines_with_text(Line("The chair's account", chair.why)),
         Table(["Option", "What", "Heads", "Weight"], rows),
         *list_of(_stances(verdict, winning=True)),
     ]
@@ -126,7 +132,7 @@ def _stances(verdict: Verdict, winning: bool) -> list[Line]:
     return lines
 
 
-def _minority(run: Conduct, verdict: Verdict) -> list[Block]:
+def _minority(run: RunFacts, verdict: Verdict) -> list[Block]:
     names, lines = {member.id: member.name for member in verdict.members}, []
     for member, text in verdict.dissent.objections.items():
         lines.append(Line(f"{names[member]} objects", text))
@@ -136,9 +142,11 @@ def _minority(run: Conduct, verdict: Verdict) -> list[Block]:
         label = f"{names[member]}, assuming the majority is wrong"
         lines.append(Line(label, f"{flip.alternative} {flip.evidence}"))
     return [
-        bullets(_stances(verdict, winning=False), "No member voted against the outcome."),
-        bullets(lines, "No objection was raised."),
-        *filled(Line("Would settle it", verdict.chair.settled_by if verdict.chair else "")),
+        bullet_list(_stances(verdict, winning=False), "No member voted against the outcome."),
+        bullet_list(lines, "No objection was raised."),
+        *lines_with_text(
+            Line("Would settle it", verdict.chair.settled_by if verdict.chair else "")
+        ),
     ]
 
 
@@ -159,7 +167,7 @@ def _disputes(verdict: Verdict) -> list[Line]:
     return lines
 
 
-def _scorecard(run: Conduct, verdict: Verdict) -> list[Line]:
+def _scorecard(run: RunFacts, verdict: Verdict) -> list[Line]:
     spread = risk = "not judged, as no chair wrote this report"
     if chair := verdict.chair:
         spread = f"{chair.perspective_spread} (the chair's judgement)"
@@ -167,11 +175,11 @@ def _scorecard(run: Conduct, verdict: Verdict) -> list[Line]:
     claims, shares = sum(verdict.evidence_mix.values()), []
     for label, number in verdict.evidence_mix.items():
         shares.append(f"{round(100 * number / max(1, claims))}% {label}")
-    families = listed(run.families) or "no model was named"
+    families = join_with_and(run.families) or "no model was named"
     return [
         Line("Perspective spread (1-5)", spread),
         Line("Provider spread (1-5)", f"{run.provider_spread} ({families})"),
-        Line("Evidence mix", f"{' / '.join(shares)}, of {counted(claims, 'labelled claim')}"),
+        Line("Evidence mix", f"{' / '.join(shares)}, of {count_of(claims, 'labelled claim')}"),
         Line("Convergence risk", risk),
     ]
 
@@ -185,7 +193,7 @@ def _transcript(member: Speaker) -> list[Block]:
         if said is None:
             blocks.append(Line(title, "no reply that counts"))
         else:
-            blocks += [Heading(4, f"{title}: votes {said.choice}"), bullets(_said(said))]
+            blocks += [Heading(4, f"{title}: votes {said.choice}"), bullet_list(_said(said))]
     return blocks
 
 
@@ -195,7 +203,7 @@ def _said(said: Statement) -> list[Line]:
         lines.append(Line(f"Disagrees with {said.disagree.member}", said.disagree.text))
         lines.append(Line(f"Draws on {said.strengthened_by.member}", said.strengthened_by.text))
     lines += [Line(f"Claim, {claim.label}", claim.text) for claim in said.claims]
-    return filled(
+    return lines_with_text(
         *lines,
         Line("Rebuttal", said.rebuttal),
         Line("New point", said.new_point),
@@ -203,5 +211,5 @@ def _said(said: Statement) -> list[Line]:
         Line("Changed because", said.changed_because),
         Line("Position", said.position),
         Line("Reverse if", said.reverse_if),
-        Line("Cites", common.cite(said.citations)),
+        Line("Cites", common.citation_places(said.citations)),
     )

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 from ..protocol.panel.values import ABSTAIN, Statement, Verdict
-from ..protocol.result import VERIFIED, Conduct
-from ..text import counted, listed
+from ..protocol.result import VERIFIED, RunFacts
+from ..text import count_of, join_with_and
 from . import common
-from .document import Block, Line, filled, list_of
-from .prose import prose
+from .document import Block, Line, lines_with_text, list_of
+from .prose import markdown_blocks
 
 
-def summary(run: Conduct, verdict: Verdict) -> list[Block]:
+def summary(run: RunFacts, verdict: Verdict) -> list[Block]:
     return [
-        common.title(run),
+        common.title_heading(run),
         Line(verdict.answer),
-        *list_of(common.cautions(run, warnings(verdict)) + common.omissions(run)),
+        *list_of(common.caution_lines(run, warnings(verdict)) + common.omission_lines(run)),
         *answer(verdict),
-        *filled(
+        *lines_with_text(
             Line("Common ground", "" if verdict.choice else common_ground(verdict)),
             Line("Reverse if" if verdict.choice else "Decide by", _reverse_if(verdict)),
             Line("Main risk" if _is_unanimous(verdict) else "Dissent", _dissent(verdict)),
         ),
         *_changes(run, verdict),
-        common.how_it_ran(run, listed(member.name for member in verdict.members)),
+        common.how_it_ran(run, join_with_and(member.name for member in verdict.members)),
     ]
 
 
@@ -40,7 +40,7 @@ def warnings(verdict: Verdict) -> list[str]:
     if voted < len(verdict.members):
         found.append(f"Only {voted} of {len(verdict.members)} members gave a final position.")
     if dissent.consensus_withheld:
-        raised = counted(len(dissent.objections), "distinct objection")
+        raised = count_of(len(dissent.objections), "distinct objection")
         found.append(
             f"Consensus is withheld: asked twice, members raised {raised}; "
             f"the dissent quota is {dissent.quota}."
@@ -52,7 +52,7 @@ def warnings(verdict: Verdict) -> list[str]:
 
 def answer(verdict: Verdict) -> list[Block]:
     if verdict.advice:
-        return prose(verdict.advice.text)
+        return markdown_blocks(verdict.advice.text)
     if verdict.chair:
         steps = [Line("Next", step) for step in verdict.next_steps]
         return list_of([Line("Why", verdict.chair.why), *steps])
@@ -65,7 +65,7 @@ def answer(verdict: Verdict) -> list[Block]:
     return list_of(lines[:3] + steps[:1] if verdict.choice else lines + steps)
 
 
-def _changes(run: Conduct, verdict: Verdict) -> list[Block]:
+def _changes(run: RunFacts, verdict: Verdict) -> list[Block]:
     advice, label = verdict.advice, "What the council changed"
     draft = "the earlier answer" if run.reopens else "one model's draft"
     if advice is None or not advice.draft:
@@ -77,7 +77,9 @@ def _changes(run: Conduct, verdict: Verdict) -> list[Block]:
     if not advice.edits:
         return [Line(label, f"Nothing: {draft} needed no correction.")]
     return [
-        Line(label, common.sentence("; ".join(edit.topic or edit.reason for edit in advice.edits)))
+        Line(
+            label, common.as_sentence("; ".join(edit.topic or edit.reason for edit in advice.edits))
+        )
     ]
 
 
@@ -93,7 +95,7 @@ def _dissent(verdict: Verdict) -> str:
             sides.setdefault(said.choice, []).append(name)
     for choice, names in sides.items():
         stance = "abstained" if choice == ABSTAIN else f'chose "{texts[choice]}"'
-        parts.append(f"{listed(names)} {stance}.")
+        parts.append(f"{join_with_and(names)} {stance}.")
     if verdict.chair and verdict.chair.disputed:
         parts.append(verdict.chair.disputed)
     elif sides:
@@ -112,7 +114,7 @@ def _reverse_if(verdict: Verdict) -> str:
 def common_ground(verdict: Verdict) -> str:
     texts, ground, parts = option_texts(verdict), verdict.common_ground, []
     if accepted := [f'"{texts[letter]}"' for letter in ground.all_accept]:
-        parts.append(f"Every member could accept {listed(accepted)}.")
+        parts.append(f"Every member could accept {join_with_and(accepted)}.")
     if rejected := [f'"{texts[letter]}"' for letter in ground.all_reject]:
-        parts.append(f"No member would accept {listed(rejected)}.")
+        parts.append(f"No member would accept {join_with_and(rejected)}.")
     return " ".join(parts)

@@ -17,7 +17,7 @@ _LINK = re.compile(r"\[([^\[\]]+)\]\((https?://[^\s()]+)\)")
 _QUOTE_MARK = re.compile(r"^ {0,3}> ?")
 
 
-def prose(text: str) -> list[Block]:
+def markdown_blocks(text: str) -> list[Block]:
     lines = deque(text.replace("\r\n", "\n").split("\n"))
     blocks: list[Block] = [Rule()]
     while lines:

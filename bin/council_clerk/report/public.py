@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..project import expanded, repository
+from ..project import expand_home, repository_root
 from ..protocol.result import Outcome, Result
 
 # A path starts here, and not in the middle of a relative path or of a web address.
@@ -29,7 +29,7 @@ _LIVE = re.compile(r"(?i)@|#\w|:/|www\.|[a-z]-\d|GHSA-|[0-9a-f]{7}|:[\w+-]+:|\$"
 def without_local_paths(result: Result[Outcome], project: Path) -> Result[Outcome]:
     """Paths in the project become relative, and homes and scratch folders lose their names."""
     rules = []
-    for root, name in ((project, "."), (repository(project), "."), (expanded("~"), "~")):
+    for root, name in ((project, "."), (repository_root(project), "."), (expand_home("~"), "~")):
         if root.parent == root:
             continue
         spellings = {str(root), root.as_posix(), str(root.resolve())}
@@ -58,7 +58,7 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
     return value
 
 
-def inert(markdown: str) -> str:
+def make_inert(markdown: str) -> str:
     """GitHub links words after rendering, so escapes do not stop it. It leaves code alone."""
     return _PIECE.sub(_inert_piece, markdown)
 

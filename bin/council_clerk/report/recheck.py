@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ..model import SEVERITIES
 from ..protocol.followup.values import FIXED, IN_WORDS, Mark, Rechecked
-from ..protocol.result import Conduct
+from ..protocol.result import RunFacts
 from . import common
-from .document import Block, Bullets, Heading, Line, filled
+from .document import Block, Bullets, Heading, Line, lines_with_text
 
 
-def report(run: Conduct, rechecked: Rechecked) -> common.Report:
-    lines = common.cautions(run)
+def report(run: RunFacts, rechecked: Rechecked) -> common.Report:
+    lines = common.caution_lines(run)
     if rechecked.gate:
         lines.append(Line("Gate", rechecked.gate.reason))
     for mark in sorted(rechecked.marks, key=_rank):
@@ -21,8 +21,8 @@ def report(run: Conduct, rechecked: Rechecked) -> common.Report:
     skipped = []
     for item in rechecked.skipped:
         skipped.append(f"#{item.item} ({'open' if item.open else 'closed earlier'})")
-    lines += filled(Line("Not rechecked", ", ".join(skipped)))
-    lines += [*common.omissions(run), common.how_it_ran(run, "one seat's word, with no vote")]
+    lines += lines_with_text(Line("Not rechecked", ", ".join(skipped)))
+    lines += [*common.omission_lines(run), common.how_it_ran(run, "one seat's word, with no vote")]
     title = Heading(1, f"Council recheck of {run.follows}")
     summary: list[Block] = [title, Line(rechecked.answer), Bullets(lines)]
     return common.Report(summary, common.one_seat_body(run, rechecked))
@@ -39,5 +39,5 @@ def _evidence(mark: Mark) -> str:
     elif mark.rerun != "NOT-RUN":
         parts.append(f"The seat reports that its proof prints {mark.rerun}.")
     if mark.citations:
-        parts.append(f"See {common.cite(mark.citations)}.")
+        parts.append(f"See {common.citation_places(mark.citations)}.")
     return " ".join(parts)

@@ -14,15 +14,15 @@ from urllib.parse import quote
 from .. import VERSION
 from ..errors import UsageError
 from ..model import DIFF, SEVERITIES, Citation, Json
-from ..project import repository
+from ..project import repository_root
 from ..protocol.audit.values import Findings, Item
-from ..protocol.result import VERIFIED, Conduct, Outcome, Result
-from ..text import clipped, one_line
+from ..protocol.result import VERIFIED, Outcome, Result, RunFacts
+from ..text import clip_text, one_line
 from .audit_summary import NEARBY_LINES, needs
-from .common import sentence
-from .document import Block, Code, Line, filled
-from .markdown import markdown
-from .public import inert, without_local_paths
+from .common import as_sentence
+from .document import Block, Code, Line, lines_with_text
+from .markdown import render_markdown
+from .public import make_inert, without_local_paths
 
 SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -38,7 +38,7 @@ class Place:
     content: str = ""  # stands for the cited line, wherever it moves
 
 
-def sarif(result: Result[Outcome], project: Path) -> str:
+def render_sarif(result: Result[Outcome], project: Path) -> str:
     result = without_local_paths(result, project)
     run, findings = result.run, result.outcome
     if not isinstance(findings, Findings):
@@ -46,7 +46,7 @@ def sarif(result: Result[Outcome], project: Path) -> str:
             f"Run {run.id} is a {run.protocol}, which has no findings for SARIF. "
             "Name an audit, or use --format comment."
         )
-    folder = project.relative_to(repository(project)).as_posix()
+    folder = project.relative_to(repository_root(project)).as_posix()
     files = _files(run)
     placed = [(_place(item, files), item) for item in findings.items if item.stands]
     placed.sort(key=lambda pair: (pair[0], SEVERITIES.index(pair[1].severity)))
@@ -77,7 +77,7 @@ def _relative(path: str) -> str:
     return path
 
 
-def _files(run: Conduct) -> list[str]:
+def _files(run: RunFacts) -> list[str]:
     """The files that the run is known to concern."""
     paths = []
     if run.change:
@@ -129,16 +129,19 @@ def _message(text: str) -> Json:
 
 def _rule(item: Item, fingerprint: str) -> Json:
     """Each finding is its own rule, because an alert takes its title from the rule."""
-    title = _message(clipped(item.title, LONGEST_DESCRIPTION // 2))
+    title = _message(clip_text(item.title, LONGEST_DESCRIPTION // 2))
     blocks: list[Block] = [Line("Fix", item.action)]
-    blocks += filled(Line("Evidence", item.sources[0].evidence.pointer))
+    blocks += lines_with_text(Line("Evidence", item.sources[0].evidence.pointer))
     if item.proof:
         blocks += [Line("Proof, as a model wrote it"), Code(item.proof, "sh")]
     return {
         "id": _rule_id(fingerprint),
         "shortDescription": title,
         "fullDescription": title,
-        "help": {**_message(f"Fix: {item.action}"), "markdown": inert(markdown(blocks))},
+        "help": {
+            **_message(f"Fix: {item.action}"),
+            "markdown": make_inert(render_markdown(blocks)),
+        },
         "defaultConfiguration": {"level": LEVELS[item.severity]},
     }
 
@@ -148,9 +151,9 @@ def _rule_id(fingerprint: str) -> str:
 
 
 def _result(item: Item, place: Place, uri: str, fingerprint: str) -> Json:
-    text = f"{sentence(item.title)} Where: {sentence(item.where)} Fix: {sentence(item.action)}"
+    text = f"{as_sentence(item.title)} Where: {as_sentence(item.where)} Fix: {as_sentence(item.action)}"
     if item.open:
-        text += f" Still open. To settle it: {sentence(needs(item))}"
+        text += f" Still open. To settle it: {as_sentence(needs(item))}"
     fingerprints = {"councilFinding/v1": fingerprint}
     if place.content:  # otherwise GitHub's upload action makes a better one, from the file
         fingerprints["primaryLocationLineHash"] = fingerprint
@@ -158,7 +161,7 @@ def _result(item: Item, place: Place, uri: str, fingerprint: str) -> Json:
     return {
         "ruleId": _rule_id(fingerprint),
         "level": LEVELS[item.severity],
-        "message": {**_message(text), "markdown": inert(markdown([Line("", text)]))},
+        "message": {**_message(text), "markdown": make_inert(render_markdown([Line("", text)]))},
         "locations": [{"physicalLocation": location}],
         "partialFingerprints": fingerprints,
         "properties": {"item": item.item, "severity": item.severity, "open": item.open},

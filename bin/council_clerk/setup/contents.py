@@ -30,7 +30,7 @@ def lasting_python() -> Path:
     return Path(sys.executable)
 
 
-def contents(python: Path, as_plugin: bool) -> dict[str, bytes]:
+def files_to_install(python: Path, as_plugin: bool) -> dict[str, bytes]:
     files = {}
     for name, path in (_bundle_files(as_plugin) | _package_files()).items():
         if path.is_file() and not path.name.startswith("."):

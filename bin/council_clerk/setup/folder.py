@@ -3,20 +3,20 @@
 import contextlib
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
 from .. import VERSION
 from ..errors import SetupError
-from ..frozen import frozen
-from ..record.log import digest
+from ..record.log import sha256_of
 from ..record.run import as_json
-from ..typed import dump, load
+from ..typed import from_json, to_json
 
 RECEIPT = "installed.json"
 
 
-@frozen
+@dataclass(frozen=True)
 class Receipt:
     version: str
     python: str
@@ -33,7 +33,7 @@ class SkillFolder:
         if self.path.is_symlink() or (self.path / RECEIPT).is_symlink():
             return None
         try:
-            return load(Receipt, json.loads((self.path / RECEIPT).read_bytes()))
+            return from_json(Receipt, json.loads((self.path / RECEIPT).read_bytes()))
         except (OSError, ValueError, TypeError, RecursionError):
             return None
 
@@ -74,9 +74,9 @@ class SkillFolder:
             )
         sums, admitted = {}, dict(self._sums)
         for name, data in files.items():
-            sums[name] = [digest(data)]
+            sums[name] = [sha256_of(data)]
             # Until the end the receipt admits both versions, and the empty file of a cut-off write.
-            admitted[name] = [*admitted.get(name, []), *sums[name], digest(b"")]
+            admitted[name] = [*admitted.get(name, []), *sums[name], sha256_of(b"")]
         self._write_receipt(admitted, python)
         self._delete([name for name in ours if name not in files])
         for name, data in files.items():
@@ -97,12 +97,12 @@ class SkillFolder:
         return self.receipt.files if self.receipt else {}
 
     def _is_as_written(self, name: str) -> bool:
-        return digest((self.path / name).read_bytes()) in self._sums.get(name, [])
+        return sha256_of((self.path / name).read_bytes()) in self._sums.get(name, [])
 
     def _write_receipt(self, sums: dict[str, list[str]], python: Path) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         self.receipt = Receipt(VERSION, str(python), sums)
-        (self.path / RECEIPT).write_bytes(as_json(dump(self.receipt)))
+        (self.path / RECEIPT).write_bytes(as_json(to_json(self.receipt)))
 
     def _delete(self, names: list[str]) -> None:
         for name in names:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..engine.subagents import claude_folder
-from ..frozen import frozen
 from ..project import find_program
 
 
-@frozen
+@dataclass(frozen=True)
 class Host:
     name: str  # also its program's name
     title: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from . import wire
-from .wire import Ask, Json, Reply, ToolCall, count
+from .wire import HttpRequest, Json, Reply, ToolCall, count
 
 PATH = "/messages"
 MAX_TOKENS = 16_000  # the API demands a figure, and thinking counts towards it
@@ -18,7 +18,7 @@ def headers(key: str) -> dict[str, str]:
     return sent
 
 
-def body(ask: Ask) -> Json:
+def body(ask: HttpRequest) -> Json:
     messages = wire.opening(ask)
     for step in ask.steps:
         results = []

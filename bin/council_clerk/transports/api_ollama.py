@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from . import wire
-from .wire import Ask, Json, Reply, ToolCall
+from .wire import HttpRequest, Json, Reply, ToolCall
 
 PATH = "/api/chat"
 REPLY_TOKENS = 4096
@@ -23,7 +23,7 @@ MARGIN = 0.75
 headers = wire.bearer
 
 
-def body(ask: Ask) -> Json:
+def body(ask: HttpRequest) -> Json:
     messages = wire.conversation(ask, _result_message)
     needed = RETRY_TOKENS if ask.ran_out else REPLY_TOKENS
     needed += len(_text(messages).encode("utf-8", "replace")) // BYTES_PER_TOKEN

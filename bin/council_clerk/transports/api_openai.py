@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from . import failures, wire
 from .call import Delivery
-from .wire import Ask, Json, Reply, ToolCall, count
+from .wire import HttpRequest, Json, Reply, ToolCall, count
 
 PATH = "/chat/completions"
 XAI_TICKS_PER_DOLLAR = 10**10
@@ -16,7 +16,7 @@ THINKING = ("reasoning", "reasoning_content", "reasoning_details", "extra_conten
 headers = wire.bearer
 
 
-def body(ask: Ask) -> Json:
+def body(ask: HttpRequest) -> Json:
     messages = wire.conversation(ask, _result_message)
     sent: Json = {
         "messages": messages,

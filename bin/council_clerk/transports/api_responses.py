@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from . import wire
-from .wire import Ask, Json, Reply, ToolCall, count
+from .wire import HttpRequest, Json, Reply, ToolCall, count
 
 PATH = "/responses"
 
 headers = wire.bearer
 
 
-def body(ask: Ask) -> Json:
+def body(ask: HttpRequest) -> Json:
     items = wire.conversation(ask, _result_message, "input_text")
     tools = [{"type": "function", "strict": False, **tool._asdict()} for tool in ask.tools]
     # Nothing is stored at the vendor, so the reasoning has to travel with each turn.

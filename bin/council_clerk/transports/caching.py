@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from .call import Interrupted
 from .providers import Provider
-from .wire import Ask, Marks
+from .wire import CacheMarks, HttpRequest
 
 # About 4,096 tokens. Some models cache nothing shorter, and the schema is worth more than it.
 SHORTEST_SHARED = 16_000
@@ -19,7 +19,7 @@ POLL_SECONDS = 0.05
 EPHEMERAL = {"cache_control": {"type": "ephemeral"}}
 
 
-def marks(vendor: str, ask: Ask) -> Marks:
+def marks(vendor: str, ask: HttpRequest) -> CacheMarks:
     """By each vendor's own rules. A write costs extra, so it marks only what is read again."""
     shared = _shared_chars(ask)
     key = _key(ask)
@@ -28,12 +28,12 @@ def marks(vendor: str, ask: Ask) -> Marks:
         # Left to itself, it charges for writing every whole prompt to the cache.
         options = {"mode": "implicit" if growing else "explicit"}
         body = {"prompt_cache_key": key, "prompt_cache_options": options}
-        return Marks(shared, part={"prompt_cache_breakpoint": {"mode": "explicit"}}, body=body)
+        return CacheMarks(shared, part={"prompt_cache_breakpoint": {"mode": "explicit"}}, body=body)
     if vendor == "xai":  # it matches whole messages, on the one server that the header picks
-        return Marks(shared, own_message=True, headers={"x-grok-conv-id": key})
+        return CacheMarks(shared, own_message=True, headers={"x-grok-conv-id": key})
     if vendor == "google":  # it finds a common start by itself
-        return Marks(shared, own_message=True)
-    found = Marks(shared, body={})
+        return CacheMarks(shared, own_message=True)
+    found = CacheMarks(shared, body={})
     if not ask.last:  # a change of tool_choice misses Anthropic's cache
         found = found._replace(part=EPHEMERAL)
     if growing:
@@ -44,7 +44,7 @@ def marks(vendor: str, ask: Ask) -> Marks:
 
 
 @contextlib.contextmanager
-def head_start(provider: Provider, ask: Ask) -> Iterator[None]:
+def head_start(provider: Provider, ask: HttpRequest) -> Iterator[None]:
     """Holds a call back until the first with its start has been read: side by side, all miss."""
     if not _shared_chars(ask):
         yield
@@ -63,7 +63,7 @@ def head_start(provider: Provider, ask: Ask) -> Iterator[None]:
         mine.set()
 
 
-def _shared_chars(ask: Ask) -> int:
+def _shared_chars(ask: HttpRequest) -> int:
     query = ask.query
     if query.failed_before and not ask.tools:
         return 0  # a seat's last chance gets the schema, and so cannot hit the cache
@@ -72,6 +72,6 @@ def _shared_chars(ask: Ask) -> int:
     return query.shared_chars
 
 
-def _key(ask: Ask) -> str:
+def _key(ask: HttpRequest) -> str:
     shared = ask.query.prompt[: ask.query.shared_chars or None]
     return hashlib.sha256(shared.encode("utf-8", "replace")).hexdigest()[:32]

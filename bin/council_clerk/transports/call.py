@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..frozen import frozen
+from ..model import Tokens
 
 # Set in the environment of every seat that the clerk launches, so that it cannot convene a council.
 SEAT_MARK = "COUNCIL_SEAT"
@@ -21,20 +21,14 @@ class Interrupted(Exception):
     """The run is stopping (a signal, or the call cap). The seat is not at fault."""
 
 
-@frozen
-class ToolTurn:
+@dataclass(frozen=True)
+class ToolTurn(Tokens):
     """One request that did not end the call. Its tokens and cost are not in the final Delivery."""
 
-    transcript: str  # what the model asked for, and what it was given
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cached_tokens: int | None = None
-    reasoning_tokens: int | None = None
-    cost_usd: float | None = None
-    written_tokens: int | None = None
+    transcript: str = ""  # what the model asked for, and what it was given
 
 
-@frozen
+@dataclass(frozen=True)
 class Query:
     prompt: str
     schema: dict[str, Any]
@@ -52,7 +46,7 @@ class Query:
     failed_before: str = ""  # on a retry, the cause of the first attempt's failure
 
 
-@frozen
+@dataclass(frozen=True)
 class Failure:
     cause: str  # one word, such as auth, billing, model, timeout
     message: str  # the provider's own words and the next step, with no key in it
@@ -60,17 +54,11 @@ class Failure:
     disables: str = ""  # "provider", "model", or just this "call": what is not sent there again
 
 
-@frozen
-class Delivery:
+@dataclass(frozen=True)
+class Delivery(Tokens):
     text: str = ""
     failure: Failure | None = None
     raw: str = ""  # what the provider sent when it was no reply, with no key in it
     model: str = ""  # as the provider reported it
     had_tools: bool = False  # whether the seat could open files
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
-    cached_tokens: int | None = None  # among the input tokens
-    reasoning_tokens: int | None = None  # among the output tokens
     refused_tools: bool = False  # the model has no tool support, so it saw only the attachments
-    written_tokens: int | None = None  # to a cache, among the input tokens

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ..frozen import frozen
 from .call import SEAT_MARK
 from .providers import Provider
 
@@ -22,7 +22,7 @@ INHERITED = """
 """
 
 
-@frozen
+@dataclass(frozen=True)
 class Vendor:
     """The variables by which a vendor's CLI decides where a request goes, and who signs it."""
 

@@ -6,10 +6,9 @@ import contextlib
 import json
 import os
 import re
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..frozen import frozen
 from ..project import find_program
 from .cli_process import Launcher, scratch
 from .providers import Provider
@@ -20,7 +19,7 @@ CODEX_PROFILE = "council-seat"
 SYSTEM_SETTINGS = ("/etc", "/usr/local/etc")
 
 
-@frozen
+@dataclass(frozen=True)
 class Guarded:
     prompt: str
     copy: Path | None  # the folder that the seat may read, if it can be held to it

@@ -13,9 +13,9 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from ..frozen import frozen
 from ..project import find_program
 from .call import Interrupted
 
@@ -23,14 +23,14 @@ POLL_SECONDS = 0.02
 ASK_SECONDS = 15
 
 
-@frozen
+@dataclass(frozen=True)
 class Ended:
     code: int | None  # None if the deadline passed
     stdout: bytes
     stderr: bytes
 
 
-@frozen
+@dataclass(frozen=True)
 class Launcher:
     command: Sequence[str]
     environment: dict[str, str]

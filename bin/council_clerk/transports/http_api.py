@@ -5,11 +5,11 @@ from __future__ import annotations
 from .call import Delivery, Query
 from .http_exchange import exchange
 from .providers import Provider
-from .wire import Ask, Reply
+from .wire import HttpRequest, Reply
 
 
 def send(provider: Provider, request: Query) -> Delivery:
-    ask = Ask(request, provider.api, provider.effort(request))
+    ask = HttpRequest(request, provider.api, provider.effort(request))
     if not (request.may_read and provider.can_read(request.read_project)):
         return _first_reply(provider, ask)[1].delivery
     from . import http_reading, read_tools
@@ -18,7 +18,7 @@ def send(provider: Provider, request: Query) -> Delivery:
     return http_reading.go_on(provider, sent, reply)
 
 
-def _first_reply(provider: Provider, ask: Ask) -> tuple[Ask, Reply]:
+def _first_reply(provider: Provider, ask: HttpRequest) -> tuple[HttpRequest, Reply]:
     if not provider.caches:
         return exchange(provider, ask)
     from . import caching

@@ -9,7 +9,7 @@ from typing import cast
 
 from . import wire
 from .providers import Provider, merged
-from .wire import Ask, Json
+from .wire import HttpRequest, Json
 
 # What an endpoint refused, and its complaint. A name is a parameter, or one of the next three.
 Refused = Mapping[str, str]
@@ -39,14 +39,14 @@ def api(name: str) -> wire.Api:
     return cast(wire.Api, importlib.import_module(f".api_{name}", __package__))
 
 
-def adapted(provider: Provider, ask: Ask, refused: Refused) -> Ask:
+def adapted(provider: Provider, ask: HttpRequest, refused: Refused) -> HttpRequest:
     """Settles the API, the tools, the cache marks and the schema of the next request."""
     if not ask.steps:  # a conversation goes on as it began
         if TOOLS in refused:
             ask = ask._replace(tools=(), api=provider.api)
         elif TOOLS_IN_CHAT in refused and ask.tools:
             ask = ask._replace(api="responses")
-    marks = wire.Marks()
+    marks = wire.CacheMarks()
     caches = provider.caches and CACHE not in refused
     if caches:
         from . import caching
@@ -58,7 +58,7 @@ def adapted(provider: Provider, ask: Ask, refused: Refused) -> Ask:
     return ask._replace(marks=marks, schema=ask.query.schema)
 
 
-def build(provider: Provider, ask: Ask, refused: Refused) -> Json:
+def build(provider: Provider, ask: HttpRequest, refused: Refused) -> Json:
     own = {"model": ask.query.model, "stream": False, **api(ask.api).body(ask), **ask.marks.body}
     params = provider.params
     if ask.ran_out:
@@ -80,10 +80,10 @@ def build(provider: Provider, ask: Ask, refused: Refused) -> Json:
     return sent
 
 
-def named_in(complaint: str, ask: Ask, body: Json, refused: Refused) -> str:
+def named_in(complaint: str, ask: HttpRequest, body: Json, refused: Refused) -> str:
     """What the complaint refuses, of all that the body holds and that can be done without."""
     names = []
-    if ask.marks != wire.Marks():
+    if ask.marks != wire.CacheMarks():
         names.append(CACHE)
     if ask.tools and not ask.steps:
         if ask.api == "openai" and "/responses" in complaint:

@@ -15,7 +15,7 @@ from . import failures, http_body, wire
 from .call import Delivery, Failure, Interrupted
 from .http_post import Response, post
 from .providers import Provider
-from .wire import Ask, Json, Reply
+from .wire import HttpRequest, Json, Reply
 
 BACKOFF_SECONDS = {"rate": (1, 2, 4, 8, 16), "server": (0.5, 2)}
 OUTLASTS_A_RUN = 600  # seconds
@@ -27,7 +27,7 @@ NO_QUOTA = r"\blimit: 0(?![.,]?[0-9])"
 NO_TOOLS = r"support tool use|tools param requires"
 
 
-def exchange(provider: Provider, wanted: Ask) -> tuple[Ask, Reply]:
+def exchange(provider: Provider, wanted: HttpRequest) -> tuple[HttpRequest, Reply]:
     """The request as it was sent at last, and its reply."""
     query = wanted.query
     remembered = provider.refused.setdefault(query.model, {})
@@ -74,7 +74,7 @@ def _failed(reply: Reply, failure: Failure, raw: str) -> Reply:
     return Reply(replace(reply.delivery, failure=failure, raw=raw))
 
 
-def _post(provider: Provider, ask: Ask, body: Json) -> Response | Failure:
+def _post(provider: Provider, ask: HttpRequest, body: Json) -> Response | Failure:
     api = http_body.api(ask.api)
     headers = api.headers(provider.key()) | ask.marks.headers
     try:
@@ -88,7 +88,7 @@ def _post(provider: Provider, ask: Ask, body: Json) -> Response | Failure:
         return failures.named("connection", words)
 
 
-def _read(ask: Ask, response: Response, raw: str, sent: Json) -> Reply:
+def _read(ask: HttpRequest, response: Response, raw: str, sent: Json) -> Reply:
     status = response.status
     if 300 <= status < 400:
         failure = failures.named("redirect", f"HTTP {status}: the endpoint has moved")

@@ -11,20 +11,20 @@ from . import failures
 from .call import MAX_TOOL_TURNS, Delivery, ToolTurn
 from .http_exchange import exchange
 from .providers import Provider
-from .read_tools import Shelf
-from .wire import Ask, Json, Reply, Step
+from .read_tools import ReadTools
+from .wire import HttpRequest, Json, Reply, ToolExchange
 
 MOST_CALLS_A_TURN = 16
 ANSWER_NOW = "You can call no more tools. Now give your whole reply, in the shape asked for."
 SECONDS_TO_ANSWER = 60
 
 
-def go_on(provider: Provider, ask: Ask, reply: Reply) -> Delivery:
+def go_on(provider: Provider, ask: HttpRequest, reply: Reply) -> Delivery:
     """From the first reply. The final Delivery holds only the last request's tokens."""
     if not ask.tools:
         return replace(reply.delivery, refused_tools=True)
     query = ask.query
-    shelf = Shelf(query.project, query.attached)
+    shelf = ReadTools(query.project, query.attached)
     time_to_answer = query.deadline - min(SECONDS_TO_ANSWER, (query.deadline - time.time()) / 3)
     while not ask.last and _is_unfinished(reply, query.schema):
         step = _step(reply, shelf)
@@ -54,19 +54,19 @@ def _is_unfinished(reply: Reply, schema: Json) -> bool:
     return "properties" in schema and fields.keys().isdisjoint(schema["properties"])
 
 
-def _step(reply: Reply, shelf: Shelf) -> Step:
+def _step(reply: Reply, shelf: ReadTools) -> ToolExchange:
     if not reply.calls:
-        return Step(list(reply.said), [], ANSWER_NOW)
+        return ToolExchange(list(reply.said), [], ANSWER_NOW)
     results = []
     for number, call in enumerate(reply.calls):
         if number < MOST_CALLS_A_TURN:
             results.append((call, shelf.use(call.name, call.arguments)))
         else:
             results.append((call, "Not run: too many calls at once."))
-    return Step(list(reply.said), results)
+    return ToolExchange(list(reply.said), results)
 
 
-def _turn(paid: Delivery, step: Step) -> ToolTurn:
+def _turn(paid: Delivery, step: ToolExchange) -> ToolTurn:
     parts = [paid.text.strip()]
     for call, result in step.results:
         arguments = call.arguments
@@ -76,11 +76,5 @@ def _turn(paid: Delivery, step: Step) -> ToolTurn:
     if step.reminder:
         parts.append(f"[{step.reminder}]")
     return ToolTurn(
-        failures.encodable("\n\n".join(parts).strip()),
-        input_tokens=paid.input_tokens,
-        output_tokens=paid.output_tokens,
-        cached_tokens=paid.cached_tokens,
-        written_tokens=paid.written_tokens,
-        reasoning_tokens=paid.reasoning_tokens,
-        cost_usd=paid.cost_usd,
+        transcript=failures.encodable("\n\n".join(parts).strip()), **paid.token_fields()
     )

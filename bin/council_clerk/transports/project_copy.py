@@ -47,7 +47,7 @@ def _fill(folder: Path, request: Query) -> None:
             left_out.append(name)
             continue
         try:
-            size += _write(folder / _place(name), masking.mask(files.unmasked(name)))
+            size += _write(folder / _place(name), masking.mask_secrets(files.unmasked(name)))
             count += 1
         except (Unreadable, OSError):  # the latter for a name that is too long here
             left_out.append(name)

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from .. import masking
-from ..project import encrypted, tracked_files
+from ..project import encrypted_paths, tracked_files
 
 LARGEST_FILE = 2_000_000
 
@@ -25,7 +25,7 @@ class ProjectFiles:
     def names(self) -> set[str]:
         names = set(self._attached)
         tracked = tracked_files(self._root)
-        for name in set(tracked) - encrypted(self._root, tracked):
+        for name in set(tracked) - encrypted_paths(self._root, tracked):
             is_a_record = ".council" in name.lower().split("/")
             if not is_a_record and not masking.is_secret(PurePosixPath(name)):
                 names.add(name)

@@ -3,13 +3,12 @@
 import os
 import threading
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Optional, TypeVar
 from urllib.parse import urlsplit
 
 from .. import bundle, typed
 from ..errors import UsageError
-from ..frozen import frozen
 from ..project import find_program
 from . import failures
 from .call import Delivery, Interrupted, Query, ToolTurn
@@ -23,7 +22,7 @@ EFFORTS = ("low", "medium", "high")
 Paid = TypeVar("Paid", Delivery, ToolTurn)
 
 
-@frozen
+@dataclass(frozen=True)
 class Price:
     """Dollars per million tokens."""
 
@@ -32,7 +31,7 @@ class Price:
     cached: Optional[float] = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Provider:
     """A field for each key of references/schemas/provider.json."""
 
@@ -183,7 +182,7 @@ class Provider:
 def load_providers(own: Mapping[str, Mapping[str, Any]]) -> dict[str, Provider]:
     entries: dict[str, Any] = {}
     for path in BUILT_IN:
-        entries.update(bundle.parse(bundle.read(path)))
+        entries.update(bundle.parse_bundled_yaml(bundle.read_bundled(path)))
     for name, entry in own.items():
         entries[name] = merged(entries.get(name, {}), entry or {})
     return {name: _provider(name, entry) for name, entry in entries.items()}
@@ -218,7 +217,7 @@ def _provider(name: str, entry: Mapping[str, Any]) -> Provider:
         "needs_model": entry.get("needs_model", entry.get("api", "openai") != "openai"),
         "cache": entry.get("cache", "anthropic" if entry.get("api") == "anthropic" else "none"),
     }
-    return typed.load(Provider, {**entry, **derived})
+    return typed.from_json(Provider, {**entry, **derived})
 
 
 def _is_endpoint(base_url: str) -> bool:

@@ -49,7 +49,7 @@ TOOLS = (
 )
 
 
-class Shelf:
+class ReadTools:
     """What one call may read, and how many more bytes of it."""
 
     def __init__(self, project: Path, attached: Mapping[str, str]) -> None:
@@ -99,7 +99,7 @@ class Shelf:
             if text.lower() not in content.lower():
                 continue
             # Matched after masking, so that a search cannot confirm a guess at a secret.
-            for number, line in enumerate(_lines(masking.mask(content)), 1):
+            for number, line in enumerate(_lines(masking.mask_secrets(content)), 1):
                 if found := wanted.search(line):
                     start = max(0, found.start() - AROUND_A_MATCH)
                     yield f"{name}:{number}: {line[start : found.end() + AROUND_A_MATCH]}"
@@ -107,7 +107,7 @@ class Shelf:
     def _read(self, name: str, first: int) -> Iterator[str]:
         if name not in self._files.names:
             raise Unreadable(f"No such file can be read. {self._advice(name)}")
-        lines = _lines(masking.mask(self._files.unmasked(name)))
+        lines = _lines(masking.mask_secrets(self._files.unmasked(name)))
         if first > max(len(lines), 1):
             raise Unreadable(f"The file ends at line {len(lines)}.")
         for number, line in enumerate(lines[first - 1 :], first):

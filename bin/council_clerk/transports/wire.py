@@ -30,7 +30,7 @@ class ToolCall(NamedTuple):
     arguments: Any  # an object, or JSON text; a model can send anything
 
 
-class Step(NamedTuple):
+class ToolExchange(NamedTuple):
     """One turn that is over."""
 
     said: list[Json]  # the model's messages as they came, with their thinking and signatures
@@ -38,7 +38,7 @@ class Step(NamedTuple):
     reminder: str = ""  # said to a model that called no tool
 
 
-class Marks(NamedTuple):
+class CacheMarks(NamedTuple):
     """What one request carries for a vendor's cache."""
 
     shared_chars: int = 0  # where the prompt is split
@@ -48,17 +48,17 @@ class Marks(NamedTuple):
     headers: dict[str, str] = {}
 
 
-class Ask(NamedTuple):
+class HttpRequest(NamedTuple):
     """One request, in no API's words."""
 
     query: Query
     api: str
     effort: str
     tools: tuple[Tool, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[ToolExchange, ...] = ()
     last: bool = False  # the model must answer, and call no more tools
     schema: Json = {}  # the one to enforce
-    marks: Marks = Marks()
+    marks: CacheMarks = CacheMarks()
 
     @property
     def ran_out(self) -> bool:
@@ -78,7 +78,7 @@ class Api(Protocol):
 
     def headers(self, key: str) -> dict[str, str]: ...
 
-    def body(self, ask: Ask) -> Json:
+    def body(self, ask: HttpRequest) -> Json:
         """Empty values are not sent."""
 
     def read(self, reply: Json, sent: Json) -> Reply: ...
@@ -92,7 +92,7 @@ def user(content: Any) -> Json:
     return {"role": "user", "content": content}
 
 
-def opening(ask: Ask, part_type: str = "text") -> list[Json]:
+def opening(ask: HttpRequest, part_type: str = "text") -> list[Json]:
     """The prompt as messages, split where its shared start ends."""
     prompt, marks = ask.query.prompt, ask.marks
     if not marks.shared_chars:
@@ -105,7 +105,7 @@ def opening(ask: Ask, part_type: str = "text") -> list[Json]:
 
 
 def conversation(
-    ask: Ask, result_message: Callable[[ToolCall, str], Json], part_type: str = "text"
+    ask: HttpRequest, result_message: Callable[[ToolCall, str], Json], part_type: str = "text"
 ) -> list[Json]:
     """The prompt and the turns so far, for an API that takes each result as a message."""
     messages = opening(ask, part_type)
@@ -118,7 +118,7 @@ def conversation(
     return messages
 
 
-def functions(ask: Ask) -> list[Json]:
+def functions(ask: HttpRequest) -> list[Json]:
     return [{"type": "function", "function": tool._asdict()} for tool in ask.tools]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..extraction import split_json, strip_thinking
 from .fields import UNNUMBERED, read_fields
 from .lines import is_labelled, read_lines
-from .votes import CRITERIA, FORMS, UNFILLED, Vote, excerpt, invalid
+from .votes import CRITERIA, FORMS, UNFILLED, Vote, invalid_vote, quote_excerpt
 
 __all__ = ["CRITERIA", "MAX_BYTES", "MAX_ITEMS", "Ballot", "Vote", "read_ballot"]
 
@@ -27,7 +27,7 @@ def read_ballot(text: str, items: int, unresolved: Collection[int]) -> Ballot:
     try:
         entries = _entries(text, items)
     except ValueError as error:
-        return Ballot((invalid(str(error)),) * items, (str(error),))
+        return Ballot((invalid_vote(str(error)),) * items, (str(error),))
     cast: dict[int, list[Vote]] = {}
     for item, vote in entries:
         cast.setdefault(item, []).append(vote)
@@ -38,9 +38,11 @@ def read_ballot(text: str, items: int, unresolved: Collection[int]) -> Ballot:
         if vote.kind == "INVALID":
             errors.append(f"item {item}: {vote.text}")
     if unnumbered := cast.pop(UNNUMBERED, None):
-        errors.append(f'{excerpt(unnumbered[0].text)} needs an "item" number from 1 to {items}')
+        errors.append(
+            f'{quote_excerpt(unnumbered[0].text)} needs an "item" number from 1 to {items}'
+        )
     if cast:
-        extra = excerpt(", ".join(map(str, cast)))
+        extra = quote_excerpt(", ".join(map(str, cast)))
         errors.append(f"there is no item {extra}; vote only on items 1 to {items}")
     return Ballot(tuple(votes), tuple(errors))
 
@@ -60,7 +62,7 @@ def _entries(text: str, items: int) -> list[tuple[int, Vote]]:
         entries = read_lines(answer)
     if not entries:
         raise ValueError(
-            f"{excerpt(answer)} holds no votes; after 'item N:', for N from 1 to {items}, {FORMS}"
+            f"{quote_excerpt(answer)} holds no votes; after 'item N:', for N from 1 to {items}, {FORMS}"
         )
     if 0 in dict(entries):
         raise ValueError(f"there is no item 0, so every number may be off; use 1 to {items}")
@@ -73,11 +75,11 @@ def _entries(text: str, items: int) -> list[tuple[int, Vote]]:
 
 def _only_vote(votes: list[Vote], is_unresolved: bool) -> Vote:
     if not votes:
-        return invalid(f"it has no vote; {FORMS}")
+        return invalid_vote(f"it has no vote; {FORMS}")
     if len(votes) > 1:
-        return invalid(f"it has {len(votes)} votes; give exactly one")
+        return invalid_vote(f"it has {len(votes)} votes; give exactly one")
     if is_unresolved and votes[0].kind == "APPROVE":
-        return invalid(
+        return invalid_vote(
             "APPROVE is not allowed over an UNRESOLVED MATERIAL counterexample; "
             "vote QUALIFY with the check that resolves it, or REJECT with a criterion"
         )

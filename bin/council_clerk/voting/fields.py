@@ -5,7 +5,16 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .votes import KINDS, Vote, excerpt, invalid, is_empty, is_placeholder, qualification, rejection
+from .votes import (
+    KINDS,
+    Vote,
+    invalid_vote,
+    is_empty,
+    is_placeholder,
+    qualify_vote,
+    quote_excerpt,
+    reject_vote,
+)
 
 UNNUMBERED = -1
 _PAST_TENSE = {"APPROVED": "APPROVE", "REJECTED": "REJECT"}
@@ -25,7 +34,7 @@ def read_fields(value: Any) -> list[tuple[int, Vote]]:
         if number:
             entries.append((int(number[1]), _vote(fields)))
         else:
-            entries.append((UNNUMBERED, invalid(str(entry))))
+            entries.append((UNNUMBERED, invalid_vote(str(entry))))
     return entries
 
 
@@ -35,19 +44,23 @@ def _vote(fields: dict[str, Any]) -> Vote:
     kind = word.strip("*`. ").upper()
     kind = _PAST_TENSE.get(kind, kind)
     if kind not in KINDS:
-        return invalid(f'the "vote" is {excerpt(word)}; give APPROVE, REJECT or QUALIFY alone')
+        return invalid_vote(
+            f'the "vote" is {quote_excerpt(word)}; give APPROVE, REJECT or QUALIFY alone'
+        )
     if kind == "REJECT":
         criteria = _text([fields.get("criteria"), fields.get("criterion")])
         names = re.split(r"[,;&+|、，]|\band\b|(?<=\w\w) ?/", criteria)
-        vote = rejection(
+        vote = reject_vote(
             [name for name in names if not is_empty(name)], _text(fields.get("reason"))
         )
     elif kind == "QUALIFY":
-        vote = qualification(condition)
+        vote = qualify_vote(condition)
     elif is_empty(condition):
         vote = Vote(kind, text=_remark(fields.get("reason")))
     else:
-        vote = invalid(f"APPROVE has the condition {excerpt(condition)}; drop it, or vote QUALIFY")
+        vote = invalid_vote(
+            f"APPROVE has the condition {quote_excerpt(condition)}; drop it, or vote QUALIFY"
+        )
     if vote.kind == "INVALID":
         return vote
     return vote._replace(note=_remark(fields.get("note")), checked=_remark(fields.get("checked")))

@@ -5,8 +5,17 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ..text import is_blank, squash
-from .votes import CRITERIA, FORMS, Vote, excerpt, invalid, is_empty, qualification, rejection
+from ..text import is_blank, letters_only
+from .votes import (
+    CRITERIA,
+    FORMS,
+    Vote,
+    invalid_vote,
+    is_empty,
+    qualify_vote,
+    quote_excerpt,
+    reject_vote,
+)
 
 # One character for one, so that an offset in the plain line fits the author's line too.
 _SAME_AS = {
@@ -104,9 +113,11 @@ def read_lines(text: str, after_votes: bool = False) -> list[tuple[int, Vote]]:
                 blocks.pop()  # a list or a note in the preamble
             blocks.append(_Block(int(label[1] or label[2]), line, [line.after(label.end())]))
         elif after_votes:
-            raise ValueError(f"{excerpt(written)} follows the votes; send nothing after a vote")
+            raise ValueError(
+                f"{quote_excerpt(written)} follows the votes; send nothing after a vote"
+            )
         elif "|" in line.plain:
-            columns = list(map(squash, line.plain.split("|")))
+            columns = list(map(letters_only, line.plain.split("|")))
         after_votes = after_votes or bool(blocks and _has_vote(blocks[-1]))
         adjoins = True
     _refuse_other_voters(voters - {""})
@@ -176,7 +187,7 @@ def _vote(block: _Block) -> Vote:
     rest = whole.after(word.end() if word else 0)
     is_struck = "~~" in block.first.plain + whole.plain
     if not word or is_struck or re.match(r" *\?", rest.plain):
-        return invalid(f"{excerpt(block.first.written)} is not one plain vote; {FORMS}")
+        return invalid_vote(f"{quote_excerpt(block.first.written)} is not one plain vote; {FORMS}")
     if word[1].upper().startswith("APPROVE"):
         return _approval(rest, "✗" in block.first.plain + word[0])
     names = []
@@ -186,19 +197,19 @@ def _vote(block: _Block) -> Vote:
         position = criterion.end()
     text = _own_words(rest.after(position))
     if re.search(_SECOND_VOTE, rest.plain[position:]):
-        return invalid(f"{excerpt(written)} holds a second vote; give exactly one")
+        return invalid_vote(f"{quote_excerpt(written)} holds a second vote; give exactly one")
     if word[1].upper() == "QUALIFY":
-        return qualification(text)
+        return qualify_vote(text)
     if unknown := re.match(_UNKNOWN_CRITERION, text.translate(_PLAIN).lstrip()):
         names.append(unknown[1])
-    return rejection(names, text)
+    return reject_vote(names, text)
 
 
 def _approval(rest: _Line, is_crossed: bool) -> Vote:
     remark = re.sub(rf"(?ai)\b{_FIELD}|\ball +criteria +pass\b", "", rest.plain)
     if is_crossed or ".." in remark or not re.fullmatch(r"[\s:,;.!|—()\]-]*", remark):
-        return invalid(
-            f"{excerpt('APPROVE' + rest.written)} is not a plain approval; "
+        return invalid_vote(
+            f"{quote_excerpt('APPROVE' + rest.written)} is not a plain approval; "
             "write APPROVE alone, or QUALIFY: condition if it depends on something"
         )
     return Vote("APPROVE")

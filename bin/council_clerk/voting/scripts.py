@@ -30,7 +30,11 @@ def validate_main() -> int:
 
 
 def tally_main() -> int:
-    from .tally import decide, doubt, threshold  # kept out of the validator's start-up
+    from .tally import (  # kept out of the validator's start-up
+        decide_item,
+        support_needed,
+        unverified_reason,
+    )
 
     parser = _parser("Count ballots. Exits 0 if VERIFIED, 1 if UNVERIFIED, 2 on wrong usage.")
     parser.add_argument(
@@ -58,15 +62,15 @@ def tally_main() -> int:
     decisions, rows, lines = [], [], []
     for item in range(1, args.items + 1):
         votes = [ballot.votes[item - 1] for ballot in ballots.values()]
-        decision = decide(votes, resolved.get(item, ()))
+        decision = decide_item(votes, resolved.get(item, ()))
         decisions.append(decision)
         vetoes = [voters[place - 1] for place in decision.vetoes]
         rows.append({"item": item, **decision._asdict(), "vetoes": vetoes})
         lines.append(f"item {item}: {decision.decision}. {decision.reason}")
-    reason = doubt(decisions, len(voters))
+    reason = unverified_reason(decisions, len(voters))
     status = "UNVERIFIED" if reason else "VERIFIED"
     result: dict[str, object] = {"status": status, "reason": reason, "voters": len(voters)}
-    result.update(threshold=threshold(len(voters)), items=rows, warnings=warnings)
+    result.update(threshold=support_needed(len(voters)), items=rows, warnings=warnings)
     _print(args, result, [f"{status}. {reason}" if reason else status, *lines, *warnings])
     return 1 if reason else 0
 

@@ -18,12 +18,12 @@ class Decision(NamedTuple):
     vetoes: tuple[int, ...]  # voter positions, from 1
 
 
-def threshold(voters: int) -> int:
+def support_needed(voters: int) -> int:
     """The support that keeps an item: ceil(voters / 2 + 1)."""
     return (voters + 3) // 2
 
 
-def decide(votes: Sequence[Vote], resolved: Collection[int]) -> Decision:
+def decide_item(votes: Sequence[Vote], resolved: Collection[int]) -> Decision:
     """One item, from one vote per voter. `resolved`: the voters whose QUALIFY is resolved."""
     kinds = [vote.kind for vote in votes]
     vetoes: list[int] = []
@@ -36,7 +36,7 @@ def decide(votes: Sequence[Vote], resolved: Collection[int]) -> Decision:
         elif vote.kind == "QUALIFY" and voter in resolved:
             met += 1
     unmet, valid = kinds.count("QUALIFY") - met, len(kinds) - kinds.count("INVALID")
-    support, needed = kinds.count("APPROVE") + met / 2, threshold(len(votes))
+    support, needed = kinds.count("APPROVE") + met / 2, support_needed(len(votes))
     score = f"Support is {support:g} of the {needed} needed"
 
     if fault := _voters_fault(len(votes)):
@@ -58,7 +58,7 @@ def decide(votes: Sequence[Vote], resolved: Collection[int]) -> Decision:
     return Decision(decision, cause, support, reason, tuple(vetoes))
 
 
-def doubt(decisions: Sequence[Decision], voters: int) -> str:
+def unverified_reason(decisions: Sequence[Decision], voters: int) -> str:
     """Why the whole council is UNVERIFIED, or "" when it is VERIFIED."""
     if not decisions:
         return "There were no candidates to vote on."

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..text import is_blank, squash
+from ..text import is_blank, letters_only
 
 KINDS = ("APPROVE", "REJECT", "QUALIFY")
 CRITERIA = (
@@ -19,7 +19,7 @@ CRITERIA = (
 FORMS = "write APPROVE, or REJECT: CRITERION, reason, or QUALIFY: condition"
 NAMES = f"the criteria are {', '.join(CRITERIA)}"
 
-_CRITERION = {squash(name): name for name in CRITERIA}
+_CRITERION = {letters_only(name): name for name in CRITERIA}
 _EMPTY = r"(?i)\W*(?:n/?a|none|null|nil|not applicable)\W*"
 _PLACEHOLDER = (
     r"(?i)[\s*_`\"']*<(?!/|think)[^<>]*>[\s*_`\"'.]*"
@@ -35,33 +35,33 @@ class Vote(NamedTuple):
     checked: str = ""
 
 
-def invalid(cause: str) -> Vote:
+def invalid_vote(cause: str) -> Vote:
     return Vote("INVALID", text=cause)
 
 
-UNFILLED = invalid("it holds a placeholder; write your own reason or condition")
+UNFILLED = invalid_vote("it holds a placeholder; write your own reason or condition")
 
 
-def rejection(names: Sequence[str], reason: str) -> Vote:
+def reject_vote(names: Sequence[str], reason: str) -> Vote:
     criteria = []
     for name in names:
-        if squash(name) not in _CRITERION:
-            return invalid(f"{excerpt(name)} is not a criterion; {NAMES}")
-        criteria.append(_CRITERION[squash(name)])
+        if letters_only(name) not in _CRITERION:
+            return invalid_vote(f"{quote_excerpt(name)} is not a criterion; {NAMES}")
+        criteria.append(_CRITERION[letters_only(name)])
     if not criteria:
-        return invalid(f"a REJECT must name its criteria first, then give its reason; {NAMES}")
+        return invalid_vote(f"a REJECT must name its criteria first, then give its reason; {NAMES}")
     if is_placeholder(reason):
         return UNFILLED
     if is_empty(reason):
-        return invalid("the REJECT has no reason; add one sentence after the criteria")
+        return invalid_vote("the REJECT has no reason; add one sentence after the criteria")
     return Vote("REJECT", tuple(dict.fromkeys(criteria)), reason)
 
 
-def qualification(condition: str) -> Vote:
+def qualify_vote(condition: str) -> Vote:
     if is_placeholder(condition):
         return UNFILLED
     if is_empty(condition):
-        return invalid("the QUALIFY has no condition; name the check that must pass")
+        return invalid_vote("the QUALIFY has no condition; name the check that must pass")
     return Vote("QUALIFY", text=condition)
 
 
@@ -74,7 +74,7 @@ def is_placeholder(field: str) -> bool:
     return bool(re.fullmatch(_PLACEHOLDER, field))
 
 
-def excerpt(text: str) -> str:
+def quote_excerpt(text: str) -> str:
     """Short and printable, for a message."""
     words = " ".join(text[:400].split())
     return repr(words if len(words) <= 80 else words[:77] + "...")

@@ -18,7 +18,7 @@ from .retries import carried_over
 from .steps import DISCUSSION, SECONDS_PER_ITEM
 
 
-def discuss(desk: Desk, docket: Docket, conditions: Mapping[str, list[str]]) -> None:
+def check_candidates(desk: Desk, docket: Docket, conditions: Mapping[str, list[str]]) -> None:
     """`conditions` are those that voters left open in the run that this one reopens."""
     answer = desk.ask_one(_task(desk, docket, conditions))
     found = answer.value

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...model import SEVERITIES
-from ...text import counted, listed
-from ...typed import load
-from ...voting.tally import Decision, decide, doubt, threshold
+from ...text import count_of, join_with_and
+from ...typed import from_json
+from ...voting.tally import Decision, decide_item, support_needed, unverified_reason
 from ...voting.votes import Vote
 from ..desk import Desk
 from ..result import UNVERIFIED, VERIFIED
@@ -19,7 +19,7 @@ from .replies import MATERIAL, REFUTED
 from .values import Cast, Findings, Item, RootCause, Voters
 
 
-def conclude(desk: Desk, docket: Docket) -> Findings:
+def conclude_audit(desk: Desk, docket: Docket) -> Findings:
     plan, items = desk.plan, _items(docket)
     returned = len(docket.ballots)
     doubted = docket.stopped or _doubt(desk, docket, items)
@@ -29,13 +29,13 @@ def conclude(desk: Desk, docket: Docket) -> Findings:
     kept = [item for item in items if item.decision == "KEPT"]
     unreviewed = list(docket.unreviewed)
     if plan.change and plan.change.unseen:
-        unreviewed.append(f"no seat could see the changes to {listed(plan.change.unseen)}")
+        unreviewed.append(f"no seat could see the changes to {join_with_and(plan.change.unseen)}")
     findings = Findings(
         status=UNVERIFIED if doubted else VERIFIED,
         answer=headline,
         items=items,
         causes=_root_causes(docket, items),
-        voters=Voters(plan.voters, returned, threshold(returned) if returned else 0),
+        voters=Voters(plan.audit.voters, returned, support_needed(returned) if returned else 0),
         schedule=docket.schedule,
         angles=docket.angles,
         discussion=docket.discussion,
@@ -76,7 +76,7 @@ def _decide(votes: Sequence[Cast]) -> Decision:
     for place, cast in enumerate(votes, 1):
         if cast.resolution and cast.resolution.status == "MET":
             resolved.append(place)
-    return decide([Vote(cast.vote, tuple(cast.criteria)) for cast in votes], resolved)
+    return decide_item([Vote(cast.vote, tuple(cast.criteria)) for cast in votes], resolved)
 
 
 def _tally(docket: Docket, position: int, item: Item) -> Item:
@@ -107,7 +107,7 @@ def _tally(docket: Docket, position: int, item: Item) -> Item:
     )
 
 
-def recount(findings: Findings) -> list[str]:
+def recount_audit(findings: Findings) -> list[str]:
     faults = []
     for item in findings.items:
         ruled = _decide(item.votes)
@@ -121,10 +121,10 @@ def _doubt(desk: Desk, docket: Docket, items: Sequence[Item]) -> str:
     """Why the whole council is UNVERIFIED, or "". Every item counts, voted on now or not."""
     voters = len(docket.ballots)
     if desk.plan.reopens and not docket.on_ballot():
-        voters = load(Findings, desk.texts.prior).voters.returned
+        voters = from_json(Findings, desk.texts.prior).voters.returned
     if any(item.cause != "refuted" for item in items):
         decisions = [Decision(item.decision, item.cause, item.support, "", ()) for item in items]
-        return doubt(decisions, voters)
+        return unverified_reason(decisions, voters)
     if any(angle.summary is None for angle in docket.angles):
         return "nothing was found, but not every angle reported"
     if docket.unreviewed:
@@ -138,7 +138,7 @@ def _headline(items: Sequence[Item]) -> str:
     rejected = sum(not item.stands for item in items)
     if kept:
         severities = ", ".join(f"{number} {severity}" for severity, number in kept.items())
-        parts = [f"{counted(sum(kept.values()), 'finding')} kept ({severities})"]
+        parts = [f"{count_of(sum(kept.values()), 'finding')} kept ({severities})"]
     else:
         parts = ["No finding kept" if still_open else "No findings"]
     if still_open:
@@ -178,10 +178,10 @@ def _firmness(items: Sequence[Item]) -> list[str]:
     vetoed = [f"#{item.item}" for item in items if item.lone_veto]
     facts = []
     if narrow:
-        which = "any kept item" if len(narrow) == len(kept) else listed(narrow)
+        which = "any kept item" if len(narrow) == len(kept) else join_with_and(narrow)
         facts.append(f"Losing one ballot could unseat {which}.")
     elif kept:
         facts.append("Every kept item survives losing any one ballot.")
     if vetoed:
-        return [*facts, f"A lone veto rejected {listed(vetoed)}."]
+        return [*facts, f"A lone veto rejected {join_with_and(vetoed)}."]
     return [*facts, "No rejection rests on a lone veto."]

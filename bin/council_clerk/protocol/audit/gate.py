@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from ...text import listed
+from ...text import join_with_and
 from ..result import VERIFIED, cites_falsely
-from .values import Findings, Gate, Item, at_least
+from ..status import Gate
+from .values import Findings, Item, at_least
 
 PASSED, INCOMPLETE, BLOCKED = 0, 1, 4
 UNCLEARED = "serious, and neither kept nor cleared"
@@ -20,7 +21,7 @@ def gate(findings: Findings, fail_on: str) -> Gate:
         elif is_uncleared(item):
             blocking.append(f"#{item.item} ({UNCLEARED})")
     if blocking:
-        return Gate(BLOCKED, f"Failed, at {fail_on} or above, on {listed(blocking)}.")
+        return Gate(BLOCKED, f"Failed, at {fail_on} or above, on {join_with_and(blocking)}.")
     if gaps := gaps_in(findings):
         return Gate(INCOMPLETE, f"Not passed, as the review is incomplete: {'; '.join(gaps)}.")
     return Gate(

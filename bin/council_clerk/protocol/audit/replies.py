@@ -1,9 +1,8 @@
 """What an audit's seats reply."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Annotated
 
-from ...frozen import frozen
 from ...model import SEVERITIES, Ask, Citation
 from ...voting.votes import CRITERIA
 
@@ -15,25 +14,25 @@ ORIGINS = ("INTRODUCED", "PRE-EXISTING", "UNKNOWN")
 _CHECK = "what you checked and saw, or what would settle it; 40 words"
 
 
-@frozen
+@dataclass(frozen=True)
 class PlannedAngle:
     focus: Annotated[str, Ask("what this angle examines, in a line", needed=True)]
     kind: Annotated[str, Ask(needed=True, choices=("judging", "inventory"))]
 
 
-@frozen
+@dataclass(frozen=True)
 class ResearchPlan:
     angles: Annotated[list[PlannedAngle], Ask(needed=True, bounds=(2, 4))]
     minutes: Annotated[int, Ask("minutes of research for each", needed=True, bounds=(1, 120))]
 
 
-@frozen
+@dataclass(frozen=True)
 class Evidence:
     state: Annotated[str, Ask(needed=True, choices=STATES)]
     pointer: Annotated[str, Ask("what you ran and saw, or why you did not; 35 words", True)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Check:
     """Stage 3's, kept beside the proposer's evidence and never over it."""
 
@@ -42,32 +41,38 @@ class Check:
     rerun: str = "NOT-RUN"
 
 
-@frozen
+@dataclass(frozen=True)
 class Candidate:
-    title: Annotated[str, Ask("what goes wrong and when, with exact names; 25 words", True)]
+    """A finding as one seat proposed it, and what Stage 3 made of it."""
+
+    title: Annotated[str, Ask("what goes wrong, as a short headline; 12 words", needed=True)]
     where: Annotated[str, Ask("the main path:line, or the part concerned", needed=True)]
     action: Annotated[str, Ask("the fix, with exact names; 30 words", needed=True)]
     severity: Annotated[str, Ask(needed=True, choices=SEVERITIES)]
     falsifier: Annotated[str, Ask("what would show this to be wrong or minor; 15 words", True)]
     recipe: Annotated[str, Ask("the cheapest safe check and its telling result; 15 words", True)]
     evidence: Annotated[Evidence, Ask(needed=True)]
+    given: Annotated[str, Ask("a concrete input or situation that shows it; 25 words")] = ""
+    happens: Annotated[str, Ask("what happens then, and who is hurt; 25 words")] = ""
+    should: Annotated[str, Ask("what should happen instead; 15 words")] = ""
     proof: Annotated[str, Ask("the shell script, if there is one")] = ""
     citations: Annotated[list[Citation], Ask()] = field(default_factory=list)
     status: Annotated[str, Ask(needed=True, choices=STATUSES, steps="discussion")] = ""
     origin: Annotated[str, Ask(choices=ORIGINS, steps="discussion")] = ""
     id: str = ""
+    proposed_severity: str = ""  # Stage 3 may change `severity`, and never this
     had_tools: bool = False
     could_run: bool = False
     checks: list[Check] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Research:
     summary: Annotated[str, Ask("what you examined and found sound; 50 words", needed=True)]
     candidates: Annotated[list[Candidate], Ask(needed=True)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Assessment:
     id: Annotated[str, Ask("the candidate that states the finding best", needed=True)]
     status: Annotated[str, Ask(needed=True, choices=STATUSES)]
@@ -81,14 +86,14 @@ class Assessment:
     citations: Annotated[list[Citation], Ask()] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class SharedCause:
     ids: Annotated[list[str], Ask("ID of each finding that it explains", needed=True)]
     cause: Annotated[str, Ask("the root cause, with exact names; 25 words", needed=True)]
     fix: Annotated[str, Ask("the one change that fixes them all; 40 words", needed=True)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Comparison:
     """How the angles' findings relate."""
 
@@ -98,14 +103,14 @@ class Comparison:
     gaps: Annotated[list[str], Ask("what no angle covered")] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Discussion(Comparison):
     statuses: Annotated[list[Assessment], Ask(needed=True)] = field(default_factory=list)
     causes: Annotated[list[SharedCause], Ask()] = field(default_factory=list)
     candidates: Annotated[list[Candidate], Ask()] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class BallotEntry:
     """Only the form that voters are shown. `voting` reads what they send."""
 
@@ -118,12 +123,12 @@ class BallotEntry:
     note: Annotated[str, Ask("only if the fix is wrong or incomplete: what to do; 25 words")]
 
 
-@frozen
+@dataclass(frozen=True)
 class BallotPaper:
     ballots: Annotated[list[BallotEntry], Ask(needed=True)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Resolution:
     item: Annotated[int, Ask("item number", needed=True)]
     voter: Annotated[int, Ask("voter number", needed=True)]
@@ -132,6 +137,6 @@ class Resolution:
     citations: Annotated[list[Citation], Ask()] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Resolutions:
     resolutions: Annotated[list[Resolution], Ask(needed=True)]

@@ -19,8 +19,8 @@ DEFAULT_MINUTES = 5
 BACKGROUND_ABOVE_MINUTES = 10
 
 
-def research(desk: Desk, docket: Docket) -> None:
-    angles, minutes = desk.plan.angles, desk.plan.minutes
+def run_research(desk: Desk, docket: Docket) -> None:
+    angles, minutes = desk.plan.audit.angles, desk.plan.audit.minutes
     if not angles:
         planned = _plan(desk)
         if planned is None:
@@ -32,7 +32,7 @@ def research(desk: Desk, docket: Docket) -> None:
             angles.append(prefix + angle.focus)
         minutes = minutes or planned.minutes
     angles, minutes = steps.with_generalist(angles), minutes or DEFAULT_MINUTES
-    docket.schedule = schedule(len(angles), minutes, desk.plan.forced)
+    docket.schedule = schedule_announcement(len(angles), minutes, desk.plan.audit.forced)
     desk.announcements.append(docket.schedule)
     tasks = []
     for number in range(1, len(angles) + 1):
@@ -54,7 +54,7 @@ def research(desk: Desk, docket: Docket) -> None:
         )
 
 
-def schedule(angles: int, minutes: float, forced: str) -> str:
+def schedule_announcement(angles: int, minutes: float, forced: str) -> str:
     total = angles * minutes
     long = total > BACKGROUND_ABOVE_MINUTES
     comparison = f"{total:g}min {'>' if long else '<='} {BACKGROUND_ABOVE_MINUTES}min threshold"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ...text import squash
+from ...text import letters_only
 from ..replies import Fault
 from ..result import cites_falsely
 from .replies import Candidate
@@ -29,10 +29,10 @@ def carried_over(
     places -= Counter(candidate.where for candidate in retried)
     if not places and len(retried) >= len(first) + malformed:  # a title may have been reworded
         return list(retried), []
-    titles = {squash(candidate.title) for candidate in retried}
+    titles = {letters_only(candidate.title) for candidate in retried}
     candidates, new = list(retried), len(retried)
     for candidate in first:
-        if squash(candidate.title) in titles:
+        if letters_only(candidate.title) in titles:
             new -= 1
         elif not cites_falsely(candidate):
             candidates.append(candidate)

@@ -6,33 +6,33 @@ import itertools
 from dataclasses import replace
 
 from ...model import SEVERITIES
-from ...typed import load
-from ..collator import collate
+from ...typed import from_json
+from ..collator import group_duplicates
 from ..desk import Desk
 from ..replay import Protocol
-from .discussion import discuss
+from .discussion import check_candidates
 from .docket import Docket
-from .findings import conclude, recount
+from .findings import conclude_audit, recount_audit
 from .replies import REFUTED, SharedCause
-from .research import research
-from .steps import agenda
+from .research import run_research
+from .steps import audit_agenda
 from .values import Findings
-from .vote import resolve, vote
+from .vote import hold_vote, resolve_conditions
 
 
-def deliberate(desk: Desk) -> Findings:
+def hold_audit(desk: Desk) -> Findings:
     docket = Docket()
     if desk.plan.reopens:
         _reassess(desk, docket)
     else:
-        research(desk, docket)
+        run_research(desk, docket)
         if not docket.stopped:
-            discuss(desk, docket, {})
+            check_candidates(desk, docket, {})
             _collate(desk, docket)
     if docket.on_ballot():
-        vote(desk, docket)
-        resolve(desk, docket)
-    return conclude(desk, docket)
+        hold_vote(desk, docket)
+        resolve_conditions(desk, docket)
+    return conclude_audit(desk, docket)
 
 
 def _collate(desk: Desk, docket: Docket) -> None:
@@ -45,7 +45,7 @@ def _collate(desk: Desk, docket: Docket) -> None:
             refuted.append([key])
         else:
             entries[key] = [candidate.title, candidate.where]
-    groups, docket.collation = collate(desk, entries)
+    groups, docket.collation = group_duplicates(desk, entries)
     items = []
     for group in groups + refuted:
         keys = list(group)
@@ -58,7 +58,7 @@ def _collate(desk: Desk, docket: Docket) -> None:
 
 def _reassess(desk: Desk, docket: Docket) -> None:
     """A reopened audit puts only its open items through Stage 3 again."""
-    prior = load(Findings, desk.texts.prior)
+    prior = from_json(Findings, desk.texts.prior)
     docket.angles, docket.unreviewed = prior.angles, list(prior.unreviewed)
     docket.carried = [item for item in prior.items if not item.open]
     reopened, conditions = [item for item in prior.items if item.open], {}
@@ -66,7 +66,7 @@ def _reassess(desk: Desk, docket: Docket) -> None:
         conditions[item.proposed_by[0]] = [cast.text for cast in item.cast("QUALIFY")]
         for source in item.sources:
             docket.candidates[source.id] = replace(source, status="")
-    discuss(desk, docket, conditions)
+    check_candidates(desk, docket, conditions)
     for cause in prior.causes:
         ids = [item.proposed_by[0] for item in prior.items if item.item in cause.items]
         docket.causes.append(SharedCause(ids, cause.cause, cause.fix))
@@ -83,4 +83,4 @@ def _reassess(desk: Desk, docket: Docket) -> None:
             docket.items.append(docket.merged(refuted, next(spare_numbers)))
 
 
-PROTOCOL = Protocol(agenda, deliberate, Findings, recount)
+PROTOCOL = Protocol(audit_agenda, hold_audit, Findings, recount_audit)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ...model import Member, Plan
-from ..agenda import Sitting, Step, alone
+from ..agenda import AgendaEntry, Step, single_seat
 from ..collator import COLLATE
 
 PLANNING = Step("angles", "Planning", budget_share=0.2, writes=150)
@@ -33,27 +33,27 @@ def angle_tier(angle: str) -> str:
     return "cheap" if angle.lower().startswith(INVENTORY) else "mid"
 
 
-def agenda(plan: Plan, members: Mapping[str, Member]) -> list[Sitting]:
-    angles = with_generalist(plan.angles or ["", ""])  # a planner names two at least
+def audit_agenda(plan: Plan, members: Mapping[str, Member]) -> list[AgendaEntry]:
+    angles = with_generalist(plan.audit.angles or ["", ""])  # a planner names two at least
     found = len(angles) * RESEARCH.writes
     sittings = []
     if not plan.reopens:
-        if not plan.angles:
-            sittings.append(alone(PLANNING, "planner"))
+        if not plan.audit.angles:
+            sittings.append(single_seat(PLANNING, "planner"))
         researchers = {f"research-{n}": angle_tier(angle) for n, angle in enumerate(angles, 1)}
-        sittings.append(Sitting(RESEARCH, researchers))
-        if not plan.angles:
+        sittings.append(AgendaEntry(RESEARCH, researchers))
+        if not plan.audit.angles:
             more = {"research-4": RESEARCH.tier, "research-5": RESEARCH.tier}
-            sittings.append(Sitting(RESEARCH, more, optional=True, beside=True))
+            sittings.append(AgendaEntry(RESEARCH, more, optional=True, beside=True))
         if plan.solo:
-            sittings.append(alone(SOLO, "solo")._replace(beside=True))
-    sittings.append(alone(DISCUSSION, "discussion", found))
+            sittings.append(single_seat(SOLO, "solo")._replace(beside=True))
+    sittings.append(single_seat(DISCUSSION, "discussion", found))
     if not plan.reopens:
-        sittings.append(alone(COLLATE, "collator", found // 8))
-    voters = {f"voter-{number}": VOTE.tier for number in range(1, plan.voters + 1)}
+        sittings.append(single_seat(COLLATE, "collator", found // 8))
+    voters = {f"voter-{number}": VOTE.tier for number in range(1, plan.audit.voters + 1)}
     return [
         *sittings,
-        Sitting(VOTE, voters, found // 2),
-        alone(VOTE, f"voter-{plan.voters + 1}", optional=True),
-        alone(RESOLVE, "resolver", optional=True),
+        AgendaEntry(VOTE, voters, found // 2),
+        single_seat(VOTE, f"voter-{plan.audit.voters + 1}", optional=True),
+        single_seat(RESOLVE, "resolver", optional=True),
     ]

@@ -1,12 +1,12 @@
 """What an audit concludes."""
 
 import re
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Optional
 
-from ...frozen import frozen
-from ...model import SEVERITIES, Citation
-from ..result import Outcome, citations_in
+from ...model import SEVERITIES, Citation, Dismissal
+from ..result import citations_in
+from ..status import Reviewed
 from .replies import Candidate, Comparison, Resolution
 
 
@@ -14,7 +14,7 @@ def at_least(severity: str, bar: str) -> bool:
     return SEVERITIES.index(severity) <= SEVERITIES.index(bar)
 
 
-@frozen
+@dataclass(frozen=True)
 class Cast:
     voter: int
     vote: str
@@ -23,10 +23,13 @@ class Cast:
     resolution: Optional[Resolution] = None
     note: str = ""
     checked: str = ""
+    severity: str = ""  # the voter's own rating, where Stage 3 lowered a serious one
 
 
-@frozen
+@dataclass(frozen=True)
 class Item:
+    """One finding: its candidates merged, and how the vote on it went."""
+
     item: int  # its place in the Stage 4 list
     title: str
     where: str
@@ -47,6 +50,11 @@ class Item:
     lone_veto: bool = False
     needs_every_ballot: bool = False
     carried: bool = False  # from the run that this one reopens
+    given: str = ""  # an input that shows it,
+    happens: str = ""  # what happens then,
+    should: str = ""  # and what should
+    dismissed_as: Optional[Dismissal] = None  # the same finding, in an earlier review
+    from_check: bool = False  # a check of fixes found it, so nobody has voted on it
 
     @property
     def stands(self) -> bool:
@@ -73,7 +81,7 @@ class Item:
         return places
 
 
-@frozen
+@dataclass(frozen=True)
 class Angle:
     id: str
     angle: str
@@ -81,28 +89,24 @@ class Angle:
     generalist: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class RootCause:
     cause: str
     fix: str
     items: list[int]
 
 
-@frozen
+@dataclass(frozen=True)
 class Voters:
     asked: int = 0
     returned: int = 0
     threshold: int = 0
 
 
-@frozen
-class Gate:
-    exit_code: int
-    reason: str
+@dataclass(frozen=True)
+class Findings(Reviewed):
+    """An audit's outcome."""
 
-
-@frozen
-class Findings(Outcome):
     items: list[Item] = field(default_factory=list)
     causes: list[RootCause] = field(default_factory=list)
     voters: Voters = Voters()
@@ -111,5 +115,3 @@ class Findings(Outcome):
     discussion: Comparison = field(default_factory=Comparison)
     # The items that stand and that the generalist did not propose. None if it did not report.
     beyond_generalist: Optional[list[int]] = None
-    unreviewed: list[str] = field(default_factory=list)  # lost candidates and unseen text
-    gate: Optional[Gate] = None

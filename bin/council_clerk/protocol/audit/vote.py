@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ...masking import mask
+from ...masking import mask_secrets
 from ...voting.ballots import read_ballot
-from ...voting.tally import decide
+from ...voting.tally import decide_item
 from ...voting.votes import Vote
 from ..desk import Desk, Task
 from ..forms import Form
@@ -21,8 +21,8 @@ from .steps import RESOLVE, SECONDS_PER_ITEM, VOTE
 from .values import Item
 
 
-def vote(desk: Desk, docket: Docket) -> None:
-    voters = desk.plan.voters
+def hold_vote(desk: Desk, docket: Docket) -> None:
+    voters = desk.plan.audit.voters
     hunks = _hunks(desk, docket.on_ballot())
     answers = desk.ask([_task(desk, docket, hunks, number) for number in range(1, voters + 1)])
     returned = sum(answer.value is not None for answer in answers)
@@ -89,7 +89,7 @@ def _read(
     ballot: Sequence[Item], text: str, earlier: Reading[list[Vote]] | None
 ) -> Reading[list[Vote]]:
     unresolved = [place for place, item in enumerate(ballot, 1) if item.status == MATERIAL]
-    cast = read_ballot(mask(text), len(ballot), unresolved)
+    cast = read_ballot(mask_secrets(text), len(ballot), unresolved)
     votes = list(cast.votes)
     if earlier is None or earlier.value is None:
         errors = list(cast.errors)
@@ -109,13 +109,13 @@ def _read(
     return Reading(votes, faults)
 
 
-def resolve(desk: Desk, docket: Docket) -> None:
+def resolve_conditions(desk: Desk, docket: Docket) -> None:
     """Asks only about the conditions that decide an item."""
     items, shown = [], []
     asked: set[tuple[int, int]] = set()
     for position, item in enumerate(docket.on_ballot(), 1):
         votes = docket.votes_on(position)
-        if decide(list(votes.values()), ()).cause == "conditions":
+        if decide_item(list(votes.values()), ()).cause == "conditions":
             conditions = {voter: v.text for voter, v in votes.items() if v.kind == "QUALIFY"}
             items.append(item)
             shown.append({**_view(item, position), "conditions, by voter": conditions})

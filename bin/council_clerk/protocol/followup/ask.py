@@ -6,30 +6,30 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...model import Json, Member, Plan
-from ..agenda import Sitting, Step, alone
+from ..agenda import AgendaEntry, Step, single_seat
 from ..desk import Desk, Task
 from ..forms import Form
 from ..prompts import as_data
 from ..replay import Protocol, load_result
 from ..result import UNVERIFIED, VERIFIED, Solo
-from .values import Response
+from .values import FollowUpAnswer
 
 ASK = Step("ask", "Question", "high", writes=500)
 CHAIR = "chair"
 RECORD_TOKENS = 5000
 
 
-def agenda(plan: Plan, members: Mapping[str, Member]) -> list[Sitting]:
+def ask_agenda(plan: Plan, members: Mapping[str, Member]) -> list[AgendaEntry]:
     reads = RECORD_TOKENS if plan.follows else 0
-    if not plan.members:
-        return [alone(ASK, CHAIR, reads)]
-    member = members[plan.members[0]]
-    return [alone(ASK._replace(tier=member.tier), member.id, reads)]
+    if not plan.panel.members:
+        return [single_seat(ASK, CHAIR, reads)]
+    member = members[plan.panel.members[0]]
+    return [single_seat(ASK._replace(tier=member.tier), member.id, reads)]
 
 
-def deliberate(desk: Desk) -> Response:
+def answer_question(desk: Desk) -> FollowUpAnswer:
     plan, fill = desk.plan, desk.prompter.fill
-    sitting = agenda(plan, desk.texts.members)[0]
+    sitting = ask_agenda(plan, desk.texts.members)[0]
     (seat,) = sitting.seats
     member = desk.texts.members.get(seat)
     job, voice = "", fill("ask-chair")
@@ -44,12 +44,12 @@ def deliberate(desk: Desk) -> Response:
     name = member.name if member else ""
     who = name or "The chair"
     if said is None:
-        return Response(UNVERIFIED, f"{who} did not answer.", member=name)
+        return FollowUpAnswer(UNVERIFIED, f"{who} did not answer.", member=name)
     if plan.follows:
         headline = f"{who} answers from the record of {plan.follows}, with no revote."
     else:
         headline = f"{who} answers alone: one view, and no council's."
-    return Response(VERIFIED, headline, member=name, text=said.answer)
+    return FollowUpAnswer(VERIFIED, headline, member=name, text=said.answer)
 
 
 def _record(stored: Json) -> dict[str, object]:
@@ -64,10 +64,10 @@ def _record(stored: Json) -> dict[str, object]:
     }
 
 
-def recount(response: Response) -> list[str]:
+def recount_answer(response: FollowUpAnswer) -> list[str]:
     if (response.status == VERIFIED) == bool(response.text):
         return []
     return ["the status does not follow from the answer"]
 
 
-PROTOCOL = Protocol(agenda, deliberate, Response, recount)
+PROTOCOL = Protocol(ask_agenda, answer_question, FollowUpAnswer, recount_answer)

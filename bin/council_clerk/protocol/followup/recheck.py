@@ -8,33 +8,34 @@ from dataclasses import replace
 from functools import partial
 
 from ...model import Member, Plan
-from ...text import listed
-from ...typed import load
-from ..agenda import Sitting, Step, alone
+from ...text import join_with_and
+from ...typed import from_json
+from ..agenda import AgendaEntry, Step, single_seat
 from ..audit.gate import BLOCKED, INCOMPLETE, PASSED, UNCLEARED, gaps_in, is_uncleared
 from ..audit.steps import SECONDS_PER_ITEM
-from ..audit.values import Findings, Gate, Item, at_least
+from ..audit.values import Findings, Item, at_least
 from ..desk import Answer, Desk, Task
 from ..forms import Form
 from ..prompts import as_data
 from ..replay import Protocol
 from ..replies import Fault, Reading
 from ..result import UNVERIFIED, VERIFIED, cites_falsely
-from .values import CANNOT_TELL, FIXED, IN_WORDS, Mark, Marks, Rechecked, Skipped
+from ..status import Gate
+from .values import CANNOT_TELL, FIXED, IN_WORDS, CheckReply, Mark, Rechecked, Skipped
 
 RECHECK = Step("recheck", "Recheck", tools="research", seconds=900, writes=500)
 SEAT = "resolver"
 TOKENS_PER_ITEM = 300
 
 
-def agenda(plan: Plan, members: Mapping[str, Member]) -> list[Sitting]:
+def agenda(plan: Plan, members: Mapping[str, Member]) -> list[AgendaEntry]:
     if not plan.items:
         return []
-    return [alone(RECHECK, SEAT, TOKENS_PER_ITEM * len(plan.items))]
+    return [single_seat(RECHECK, SEAT, TOKENS_PER_ITEM * len(plan.items))]
 
 
 def deliberate(desk: Desk) -> Rechecked:
-    audit = load(Findings, desk.texts.prior)
+    audit = from_json(Findings, desk.texts.prior)
     items, skipped, uncleared = [], [], []
     for item in audit.items:
         if item.item in desk.plan.items:
@@ -77,7 +78,7 @@ def gate(rechecked: Rechecked, fail_on: str) -> Gate:
         if at_least(item.severity, fail_on):
             blocking.append(f"#{item.item} ({UNCLEARED}: audit again)")
     if blocking:
-        return Gate(BLOCKED, f"Failed on {listed(blocking)}.")
+        return Gate(BLOCKED, f"Failed on {join_with_and(blocking)}.")
     if rechecked.audit_gaps:
         gaps = "; ".join(rechecked.audit_gaps)
         return Gate(INCOMPLETE, f"Not passed, as the audit was incomplete: {gaps}.")
@@ -95,13 +96,13 @@ def recount(rechecked: Rechecked) -> list[str]:
     return ["the answer does not follow from the marks"]
 
 
-def _task(desk: Desk, items: Sequence[Item]) -> Task[Marks]:
+def _task(desk: Desk, items: Sequence[Item]) -> Task[CheckReply]:
     plan, fill = desk.plan, desk.prompter.fill
     files = {f"{item.item}.sh": item.proof for item in items if item.proof}
     since = ""
     if plan.change:
         since = fill("recheck-since" if plan.change.files else "recheck-same")
-    form = Form(Marks, RECHECK.name)
+    form = Form(CheckReply, RECHECK.name)
     prompt = desk.prompter.prompt(
         RECHECK.name,
         SEAT,
@@ -131,7 +132,9 @@ def _view(item: Item) -> dict[str, object]:
     }
 
 
-def _review(numbers: Sequence[int], found: Marks, earlier: Reading[Marks] | None) -> Reading[Marks]:
+def _review(
+    numbers: Sequence[int], found: CheckReply, earlier: Reading[CheckReply] | None
+) -> Reading[CheckReply]:
     times = Counter(mark.item for mark in found.marks)
     marks = [mark for mark in found.marks if mark.item in numbers and times[mark.item] == 1]
     if earlier and earlier.value:  # a retry may send only what was missing
@@ -149,7 +152,7 @@ def _review(numbers: Sequence[int], found: Marks, earlier: Reading[Marks] | None
     return Reading(replace(found, marks=marks), faults)
 
 
-def _counted(item: Item, answer: Answer[Marks]) -> Mark:
+def _counted(item: Item, answer: Answer[CheckReply]) -> Mark:
     """Only a sound mark can close an item."""
     mark = Mark(item.item, "The seat did not mark it.", CANNOT_TELL)
     for given in answer.value.marks if answer.value else []:

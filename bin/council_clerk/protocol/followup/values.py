@@ -1,19 +1,18 @@
 """What the one seat of a follow-up replies, and what the clerk makes of it."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Annotated, Optional
 
-from ...frozen import frozen
 from ...model import SEVERITIES, Ask, Citation
 from ..audit.replies import RERUNS
-from ..audit.values import Gate
 from ..result import Outcome
+from ..status import Gate
 
 FIXED, STILL_THERE, CANNOT_TELL = "FIXED", "STILL-THERE", "CANNOT-TELL"
 IN_WORDS = {FIXED: "fixed", STILL_THERE: "still there", CANNOT_TELL: "cannot tell"}
 
 
-@frozen
+@dataclass(frozen=True)
 class Mark:
     item: Annotated[int, Ask("item number", needed=True)]
     evidence: Annotated[str, Ask("what you checked and saw; 40 words", needed=True)]
@@ -25,7 +24,7 @@ class Mark:
     severity: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Sighting:
     """Something new, which no one has voted on."""
 
@@ -35,20 +34,20 @@ class Sighting:
     citations: Annotated[list[Citation], Ask()] = field(default_factory=list)
 
 
-@frozen
-class Marks:
+@dataclass(frozen=True)
+class CheckReply:
     marks: Annotated[list[Mark], Ask(needed=True)]
     new: Annotated[list[Sighting], Ask()] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Skipped:
     item: int
     severity: str
     open: bool  # false if the user or an earlier recheck had closed it
 
 
-@frozen
+@dataclass(frozen=True)
 class Rechecked(Outcome):
     marks: list[Mark] = field(default_factory=list)
     new: list[Sighting] = field(default_factory=list)
@@ -59,7 +58,7 @@ class Rechecked(Outcome):
     gate: Optional[Gate] = None
 
 
-@frozen
-class Response(Outcome):
+@dataclass(frozen=True)
+class FollowUpAnswer(Outcome):
     member: str = ""  # by name; empty for the chair
     text: str = ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...text import fenced
+from ...text import in_fence
 from ..desk import Desk, Task
 from ..forms import Form
 from ..prompts import as_data
@@ -57,7 +57,7 @@ def chair_task(desk: Desk, minutes: Minutes, ruling: Verdict) -> Task[Account]:
         form,
         options=options_for(minutes, "chair"),
         record=as_data({members[key].name: _record(minutes, key) for key in minutes.opening}),
-        draft=fill("chair-draft", text=fenced(minutes.draft)) if minutes.draft else "",
+        draft=fill("chair-draft", text=in_fence(minutes.draft)) if minutes.draft else "",
         count=as_data(ruling.answer),
         job=job,
     )

@@ -10,7 +10,7 @@ from ..result import UNVERIFIED
 from .values import ABSTAIN, Count, Verdict
 
 
-class Ending(NamedTuple):
+class CountOutcome(NamedTuple):
     outcome: str  # consensus, majority, split or UNVERIFIED
     choice: str = ""
 
@@ -33,16 +33,16 @@ def count(votes: Mapping[str, str], expert: str) -> Count:
     return Count(ranked, {option: weights[option] for option in ranked}, len(votes), total)
 
 
-def ending(votes: Mapping[str, str], expert: str) -> Ending:
+def ending(votes: Mapping[str, str], expert: str) -> CountOutcome:
     tally = count(votes, expert)
     leader = next(iter(tally.heads), "")
     if len(votes) - list(votes.values()).count("") < 2:
-        return Ending(UNVERIFIED)
+        return CountOutcome(UNVERIFIED)
     if 3 * tally.weights.get(leader, 0) >= 2 * tally.total:
-        return Ending("consensus", leader)
+        return CountOutcome("consensus", leader)
     if 2 * tally.heads.get(leader, 0) > tally.seats:
-        return Ending("majority", leader)
-    return Ending("split")
+        return CountOutcome("majority", leader)
+    return CountOutcome("split")
 
 
 def decisive_seats(votes: Mapping[str, str], expert: str) -> list[str]:
@@ -56,7 +56,7 @@ def decisive_seats(votes: Mapping[str, str], expert: str) -> list[str]:
     return decisive
 
 
-def recount(verdict: Verdict) -> list[str]:
+def recount_panel(verdict: Verdict) -> list[str]:
     votes = {member.id: member.final.choice if member.final else "" for member in verdict.members}
     due = ending(votes, verdict.expert)
     if due.outcome == "consensus" and len(verdict.dissent.objections) < verdict.dissent.quota:

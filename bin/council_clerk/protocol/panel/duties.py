@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...text import count_words, squash
+from ...text import count_words, letters_only
 from ..forms import asked_fields
 from ..replies import Fault
 from .values import ABSTAIN, NEW, Statement
@@ -34,7 +34,7 @@ def _said_before(text: str, earlier: Any) -> bool:
     """Only an exact repeat of a field or a sentence counts. A paraphrase is for seats to judge."""
     for part in prose(earlier):
         sentences = re.split(r"(?<=[.!?؟])\s+|(?<=[。！？])", part)
-        if squash(text) in map(squash, [part, *sentences]):
+        if letters_only(text) in map(letters_only, [part, *sentences]):
             return bool(text)
     return False
 

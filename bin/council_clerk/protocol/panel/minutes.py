@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ...model import Plan
-from ...text import squash
+from ...text import letters_only
 from ..forms import NONE
 from ..result import Solo
 from .values import Account, Flip, Option, Statement
@@ -32,7 +32,7 @@ class Minutes:
         return {**self.opening, **self.cross}
 
     def votes(self, said: Mapping[str, Statement]) -> dict[str, str]:
-        votes = dict.fromkeys(self.plan.members, "")
+        votes = dict.fromkeys(self.plan.panel.members, "")
         for member, statement in said.items():
             votes[member] = statement.choice
         return votes
@@ -64,4 +64,6 @@ class Minutes:
         return kept
 
     def _same(self, one: str, other: str) -> bool:
-        return squash(one) == squash(other) or frozenset([one, other]) in self.judged_same
+        return (
+            letters_only(one) == letters_only(other) or frozenset([one, other]) in self.judged_same
+        )

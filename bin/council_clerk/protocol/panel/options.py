@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from string import ascii_uppercase
 
-from ..collator import collate
+from ..collator import group_duplicates
 from ..desk import Desk
 from .values import Option
 
@@ -43,7 +43,7 @@ def with_write_ins(
     groups: list[list[str]] = [[key] for key in texts]
     log: list[str] = []
     if collating and len(texts) > len(given):
-        groups, log = collate(desk, texts, apart=list(options))
+        groups, log = group_duplicates(desk, texts, apart=list(options))
     letter_of: dict[str, str] = {}
     for group in groups:
         lead = next((key for key in group if key in options), group[0])

@@ -6,14 +6,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ...typed import dump, load, map_text
+from ...typed import from_json, map_text, to_json
 from ..agenda import Step
 from ..desk import Answer, Desk
 from ..forms import NONE, V
 from ..replay import Protocol
 from . import steps
 from .chair import chair_task, draft_task
-from .count import count, ending, recount
+from .count import count, ending, recount_panel
 from .minutes import Minutes
 from .options import with_given, with_write_ins
 from .tasks import MemberTasks
@@ -21,7 +21,7 @@ from .values import NEW, Flip, Statement, Verdict
 from .verdict import ruling, verdict
 
 
-def deliberate(desk: Desk) -> Verdict:
+def hold_panel(desk: Desk) -> Verdict:
     panel = _Panel(desk)
     plan, minutes = desk.plan, panel.minutes
     if plan.reopens:
@@ -45,13 +45,13 @@ class _Panel:
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
         self.plan = desk.plan
-        self.minutes = Minutes(self.plan, with_given([], self.plan.options))
+        self.minutes = Minutes(self.plan, with_given([], self.plan.panel.options))
         self.tasks = MemberTasks(desk, self.minutes)
         self.asked_again = ""  # the option for which more dissent has already been sought
 
     def open(self) -> None:
         desk, minutes = self.desk, self.minutes
-        openings = [self.tasks.opening(member) for member in self.plan.members]
+        openings = [self.tasks.opening(member) for member in self.plan.panel.members]
         drafts = [draft_task(desk, minutes)] if self.plan.solo else []
         answers, drafted = desk.ask_together(openings, drafts)
         if drafted and drafted[0].value:
@@ -71,8 +71,8 @@ class _Panel:
 
     def recall(self) -> None:
         """A reopened panel starts from where each member last stood, and from its last answer."""
-        prior, minutes = load(Verdict, self.desk.texts.prior), self.minutes
-        minutes.options = with_given(prior.options, self.plan.options)
+        prior, minutes = from_json(Verdict, self.desk.texts.prior), self.minutes
+        minutes.options = with_given(prior.options, self.plan.panel.options)
         minutes.draft = prior.advice.text if prior.advice else ""
         for member in prior.members:
             if last := member.final or member.cross or member.opening:
@@ -130,7 +130,7 @@ class _Panel:
 
     def test_consensus(self) -> None:
         """The winner may have won late, or two of its objections may have proved to be one."""
-        outcome, choice = ending(self.minutes.votes(self.minutes.final), self.plan.expert)
+        outcome, choice = ending(self.minutes.votes(self.minutes.final), self.plan.panel.expert)
         if outcome == "consensus" and choice != self.asked_again:
             answers = self.desk.ask(self.tasks.dissents(choice, "dq2"))
             self.minutes.note_objections(_by_seat(answers))
@@ -151,17 +151,17 @@ class _Panel:
             peer = peers.get(label[0].title())
             return self.desk.texts.members[peer].name if peer else label[0]
 
-        named = map_text(dump(said), lambda text: re.sub(r"(?ai)\bpeer \d+\b", name, text))
-        return replace(load(Statement, named), citations=said.citations)
+        named = map_text(to_json(said), lambda text: re.sub(r"(?ai)\bpeer \d+\b", name, text))
+        return replace(from_json(Statement, named), citations=said.citations)
 
     def _too_agreed(self, said: Mapping[str, Statement]) -> bool:
         heads = count(self.minutes.votes(said), "").heads
         agreeing = max(heads.values(), default=0)
-        return agreeing / len(self.plan.members) > self.plan.counterfactual_above
+        return agreeing / len(self.plan.panel.members) > self.plan.panel.counterfactual_above
 
 
 def _by_seat(answers: Sequence[Answer[V]]) -> dict[str, V]:
     return {answer.task.seat: answer.value for answer in answers if answer.value is not None}
 
 
-PROTOCOL = Protocol(steps.agenda, deliberate, Verdict, recount)
+PROTOCOL = Protocol(steps.panel_agenda, hold_panel, Verdict, recount_panel)

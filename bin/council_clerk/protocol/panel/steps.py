@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...model import Member, Plan
-from ..agenda import Sitting, Step, alone
+from ..agenda import AgendaEntry, Step, single_seat
 from ..collator import COLLATE
 
 OPENING = Step("opening", "Round 1", blind=True, word_limit=400, writes=680)
@@ -23,40 +23,40 @@ COUNTERFACTUAL_SEATS = 3
 
 def is_short(plan: Plan) -> bool:
     """Whether one anonymous round takes the place of Rounds 2 and 3."""
-    return plan.mode == "quick" or bool(plan.reopens)
+    return plan.panel.mode == "quick" or bool(plan.reopens)
 
 
 def has_chair(plan: Plan) -> bool:
-    return plan.mode != "quick" or plan.solo
+    return plan.panel.mode != "quick" or plan.solo
 
 
 def collates(plan: Plan) -> bool:
     """With its options given, a quick panel promises two steps, so it waits for no collator."""
-    return not (plan.mode == "quick" and plan.options)
+    return not (plan.panel.mode == "quick" and plan.panel.options)
 
 
-def agenda(plan: Plan, members: Mapping[str, Member]) -> list[Sitting]:
-    seats = {member: members[member].tier for member in plan.members}
+def panel_agenda(plan: Plan, members: Mapping[str, Member]) -> list[AgendaEntry]:
+    seats = {member: members[member].tier for member in plan.panel.members}
     size = len(seats)
-    dissent = Sitting(DISSENT, seats, optional=True, at_most=plan.dissent_quota + 1)
+    dissent = AgendaEntry(DISSENT, seats, optional=True, at_most=plan.panel.dissent_quota + 1)
     sittings = []
     if not plan.reopens:
-        sittings.append(Sitting(OPENING, seats))
+        sittings.append(AgendaEntry(OPENING, seats))
         if plan.solo:
-            sittings.append(alone(DRAFT, "solo")._replace(beside=True))
+            sittings.append(single_seat(DRAFT, "solo")._replace(beside=True))
         if collates(plan):
-            sittings.append(alone(COLLATE, "collator", optional=True))
+            sittings.append(single_seat(COLLATE, "collator", optional=True))
     if is_short(plan):
-        sittings.append(Sitting(CLOSING, seats, min(size, CLOSING_PEERS + 1) * OPENING.writes))
+        sittings.append(AgendaEntry(CLOSING, seats, min(size, CLOSING_PEERS + 1) * OPENING.writes))
     else:
         sittings += [
-            Sitting(CROSS, seats, size * OPENING.writes, in_turn=plan.mode == "standard"),
-            Sitting(COUNTERFACTUAL, seats, optional=True, at_most=COUNTERFACTUAL_SEATS),
+            AgendaEntry(CROSS, seats, size * OPENING.writes, in_turn=plan.panel.mode == "standard"),
+            AgendaEntry(COUNTERFACTUAL, seats, optional=True, at_most=COUNTERFACTUAL_SEATS),
             dissent._replace(beside=True),
-            Sitting(FINAL, seats, size * CROSS.writes // 2),
+            AgendaEntry(FINAL, seats, size * CROSS.writes // 2),
         ]
     sittings.append(dissent)
     if has_chair(plan):
         record = size * (OPENING.writes + CROSS.writes + FINAL.writes)
-        sittings.append(alone(CHAIR, "chair", record + DRAFT.writes))
+        sittings.append(single_seat(CHAIR, "chair", record + DRAFT.writes))
     return sittings

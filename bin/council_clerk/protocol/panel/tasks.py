@@ -56,7 +56,7 @@ class MemberTasks:
         self.plan = desk.plan
         self.members = desk.texts.members
         self.minutes = minutes
-        self.anonymous = self.plan.mode != "standard" or bool(self.plan.reopens)
+        self.anonymous = self.plan.panel.mode != "standard" or bool(self.plan.reopens)
 
     def peers(self, reader: str, few: bool = False) -> dict[str, str]:
         """The members that this reader answers, by the label it knows them by."""
@@ -68,7 +68,10 @@ class MemberTasks:
         if few:
 
             def likeness(peer: str) -> tuple[bool, bool]:
-                opposite = [reader, peer] in self.plan.pairs or [peer, reader] in self.plan.pairs
+                opposite = [reader, peer] in self.plan.panel.pairs or [
+                    peer,
+                    reader,
+                ] in self.plan.panel.pairs
                 return opening[peer].choice == opening[reader].choice, not opposite
 
             peers = sorted(peers, key=likeness)[:CLOSING_PEERS]
@@ -126,7 +129,7 @@ class MemberTasks:
 
     def dissents(self, leader: str, prefix: str) -> list[Task[Statement]]:
         """No tasks once the quota is met."""
-        distinct, quota = self.minutes.distinct_objections(leader), self.plan.dissent_quota
+        distinct, quota = self.minutes.distinct_objections(leader), self.plan.panel.dissent_quota
         if len(distinct) >= quota:
             return []
         present = self.minutes.final or self.minutes.opening

@@ -1,9 +1,8 @@
 """What a panel's seats reply, and the verdict that the clerk makes of it."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Annotated, Optional
 
-from ...frozen import frozen
 from ...model import Ask, Citation
 from ..forms import NONE
 from ..result import Outcome
@@ -16,19 +15,19 @@ _VOTING = "opening cross closing final"
 _OBJECTING = "cross closing dissent"
 
 
-@frozen
+@dataclass(frozen=True)
 class Claim:
     label: Annotated[str, Ask(needed=True, choices=LABELS, prose=False)]
     text: Annotated[str, Ask("a key claim, in a line; one to three of these", needed=True)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Engagement:
     member: Annotated[str, Ask(needed=True, prose=False)]
     text: Annotated[str, Ask("their specific claim, and your answer to it", needed=True)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Statement:
     """What a member says in one step."""
 
@@ -89,7 +88,7 @@ class Statement:
     next_step: Annotated[str, Ask("the first concrete thing to do", steps="closing")] = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Flip:
     """An answer to the counterfactual."""
 
@@ -97,7 +96,7 @@ class Flip:
     evidence: Annotated[str, Ask("the evidence that would flip the decision", needed=True)] = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Edit:
     find: Annotated[str, Ask("a short passage that occurs once in the draft, exactly", True)]
     replace: Annotated[str, Ask("what takes its place")] = ""
@@ -105,20 +104,20 @@ class Edit:
     topic: Annotated[str, Ask("its subject, to follow 'Corrected:'; 2 to 5 words")] = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Insight:
     member: Annotated[str, Ask(needed=True)]
     text: Annotated[str, Ask("their best contribution, in a sentence; one a member", True)]
 
 
-@frozen
+@dataclass(frozen=True)
 class Weighing:
     option: Annotated[str, Ask(needed=True)]
     good: Annotated[list[str], Ask("a real advantage, in a line")] = field(default_factory=list)
     bad: Annotated[list[str], Ask("a real drawback, in a line")] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Account:
     """The chair's reply."""
 
@@ -154,7 +153,7 @@ class Account:
     review_in_days: Annotated[int, Ask("days until a review; 0 for never", bounds=(0, 3650))] = 0
 
 
-@frozen
+@dataclass(frozen=True)
 class Option:
     id: str
     text: str
@@ -162,7 +161,7 @@ class Option:
     merged: list[str] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Count:
     heads: dict[str, int] = field(default_factory=dict)  # by option, the leader first
     weights: dict[str, int] = field(default_factory=dict)
@@ -170,14 +169,14 @@ class Count:
     total: int = 0
 
 
-@frozen
+@dataclass(frozen=True)
 class Dissent:
     quota: int = 0
     objections: dict[str, str] = field(default_factory=dict)  # the distinct ones, by member
     consensus_withheld: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class Speaker:
     id: str
     name: str
@@ -189,19 +188,19 @@ class Speaker:
     moved_because: list[str]
 
 
-@frozen
+@dataclass(frozen=True)
 class CommonGround:
     all_accept: list[str] = field(default_factory=list)
     all_reject: list[str] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Counterfactual:
     due: bool = False
     answers: dict[str, Flip] = field(default_factory=dict)
 
 
-@frozen
+@dataclass(frozen=True)
 class Advice:
     """The answer that the reader gets, and how it came about."""
 
@@ -211,7 +210,7 @@ class Advice:
     edits: list[Edit] = field(default_factory=list)
 
 
-@frozen
+@dataclass(frozen=True)
 class Verdict(Outcome):
     outcome: str = ""  # consensus, majority, split or UNVERIFIED
     choice: str = ""  # empty unless an option won

@@ -26,15 +26,15 @@ from .values import (
 def ruling(minutes: Minutes) -> Verdict:
     """The count alone, with consensus withheld when the dissent quota is not met."""
     plan, votes = minutes.plan, minutes.votes(minutes.final)
-    outcome, choice = ending(votes, plan.expert)
+    outcome, choice = ending(votes, plan.panel.expert)
     objections = minutes.distinct_objections(choice)
-    withheld = outcome == "consensus" and len(objections) < plan.dissent_quota
+    withheld = outcome == "consensus" and len(objections) < plan.panel.dissent_quota
     ruled = Verdict(
         status=UNVERIFIED if outcome == UNVERIFIED else VERIFIED,
         outcome="majority" if withheld else outcome,
         choice=choice,
-        count=count(votes, plan.expert),
-        dissent=Dissent(plan.dissent_quota, objections, withheld),
+        count=count(votes, plan.panel.expert),
+        dissent=Dissent(plan.panel.dissent_quota, objections, withheld),
     )
     return replace(ruled, answer=_headline(minutes, ruled))
 
@@ -49,7 +49,7 @@ def _headline(minutes: Minutes, ruled: Verdict) -> str:
         absent = f" ({seats - present} absent)" if present < seats else ""
         return f"Split, no majority{absent}: {sides or 'nobody chose an option'}."
     share = f"{heads[ruled.choice]} of {seats}"
-    expert = minutes.final.get(minutes.plan.expert)
+    expert = minutes.final.get(minutes.plan.panel.expert)
     if expert and expert.choice not in (ABSTAIN, ruled.choice):
         share += "; the expert dissents"
     lead = "Consensus" if ruled.outcome == "consensus" else "Majority, no consensus"
@@ -65,10 +65,10 @@ def verdict(desk: Desk, minutes: Minutes) -> Verdict:
         reverse_if = _own_words(minutes, ruled.choice, lambda said: said.reverse_if)
     return replace(
         ruled,
-        mode=plan.mode,
+        mode=plan.panel.mode,
         options=minutes.options,
-        expert=plan.expert,
-        members=[_speaker(desk, minutes, member) for member in plan.members],
+        expert=plan.panel.expert,
+        members=[_speaker(desk, minutes, member) for member in plan.panel.members],
         common_ground=_common_ground(minutes),
         counterfactual=Counterfactual(minutes.counterfactual_due, minutes.flips),
         open_question=_open_question(desk, minutes),
@@ -125,7 +125,7 @@ def _speaker(desk: Desk, minutes: Minutes, member: str) -> Speaker:
     for before, now in zip(path, path[1:]):
         if now.choice != before.choice:
             reasons.append(now.changed_because or "No reason given.")
-    seat_weight = weight(member, desk.plan.expert)
+    seat_weight = weight(member, desk.plan.panel.expert)
     return Speaker(member, seated.name, seated.lens, seat_weight, opening, cross, final, reasons)
 
 
@@ -145,7 +145,7 @@ def _common_ground(minutes: Minutes) -> CommonGround:
 
 
 def _firmness(desk: Desk, minutes: Minutes) -> list[str]:
-    votes, expert = minutes.votes(minutes.final), desk.plan.expert
+    votes, expert = minutes.votes(minutes.final), desk.plan.panel.expert
     decisive = [desk.texts.members[member].name for member in decisive_seats(votes, expert)]
     if not decisive:
         facts = ["The count survives dropping any one seat."]

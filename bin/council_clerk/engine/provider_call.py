@@ -7,16 +7,16 @@ import time
 
 from ..model import Route
 from ..protocol.desk import Call
-from ..protocol.replay import protocol
+from ..protocol.replay import protocol_named
 from ..record import events
 from ..transports.call import Delivery, Failure, Interrupted, Query, ToolTurn
 from .clerk import Clerk
-from .envelope import deliver
+from .envelope import deliver_reply
 
 SLEEP_SECONDS = 5.0
 
 
-class Clock:
+class SleepDetector:
     """Notices that the machine slept, by a gap between looks that otherwise come often."""
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class Clock:
             return self._sleeps
 
 
-class Flight:
+class ProviderCall:
     """Made under the run's lock, once the call is dispatched. `send` runs on its own thread."""
 
     def __init__(self, clerk: Clerk, call: Call, route: Route, stop: threading.Event) -> None:
@@ -61,7 +61,7 @@ class Flight:
             failed_before=self._failed_before(),
         )
 
-    def send(self, clock: Clock) -> None:
+    def send(self, clock: SleepDetector) -> None:
         """A call that it leaves open is sent again, with its retry unspent."""
         sleeps_before = clock.sleeps()
         try:
@@ -74,14 +74,14 @@ class Flight:
         cut_off = delivery.failure and delivery.cost_usd is None and not delivery.output_tokens
         if cut_off and clock.sleeps() > sleeps_before:
             return
-        deliver(self._clerk.run, self._call.id, "clerk", self.route, delivery)
+        deliver_reply(self._clerk.run, self._call.id, "clerk", self.route, delivery)
 
     def _shared_chars(self) -> int:
         """Writing to a vendor's cache costs extra, so a lone call on its model shares nothing."""
         clerk, run = self._clerk, self._clerk.run
         brief = clerk.desk.prompter.brief
         sharers = 0
-        for sitting in protocol(run.plan.protocol).agenda(run.plan, run.texts.members):
+        for sitting in protocol_named(run.plan.protocol).agenda(run.plan, run.texts.members):
             for seat, tier in sitting.seats.items():
                 route = clerk.router.route(seat, tier)
                 if not sitting.optional and str(route) == str(self.route):
@@ -113,11 +113,7 @@ class Flight:
                 provider=self.route.provider,
                 model=self.route.model,
                 had_tools=True,
-                input_tokens=turn.input_tokens,
-                output_tokens=turn.output_tokens,
-                cached_tokens=turn.cached_tokens,
-                reasoning_tokens=turn.reasoning_tokens,
-                cost_usd=turn.cost_usd,
                 raw={name: run.write(name, turn.transcript.encode("utf-8", "replace"))},
+                **turn.token_fields(),
             )
             run.append(looked)
