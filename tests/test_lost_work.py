@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -275,3 +276,38 @@ def test_clean_asks_on_a_terminal(council, typed, is_kept):
     os.close(keyboard)
     os.close(terminal)
     assert council.folder(run).exists() == is_kept
+
+
+def begun_on(council, monkeypatch, branch):
+    """A finished panel that began on this branch, which is left checked out."""
+    git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+    create = record.Run.create
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            record.Run,
+            "create",
+            lambda project, plan, texts: create(project, replace(plan, branch=branch), texts),
+        )
+        return council.host(*QUICK, "Go?")["run"]
+
+
+@pytest.mark.parametrize("command", [["verify"], ["next"], ["outcome", "confirmed"]], ids=str)
+def test_the_default_run_is_this_branchs_latest(council, monkeypatch, command):
+    git("init", "-q")
+    feature = begun_on(council, monkeypatch, "feature/x")
+    docs = begun_on(council, monkeypatch, "docs")
+    assert council(*command, "--json").json["run"] == docs
+    git("symbolic-ref", "HEAD", "refs/heads/feature/x")
+    assert council(*command, "--json").json["run"] == feature
+    git("symbolic-ref", "HEAD", "refs/heads/other")
+    done = council(*command)
+    assert done.code == 2 and f"{docs}, began on the branch docs" in done.err
+
+
+def test_a_demo_is_the_default_only_for_reading_and_is_never_decided(council):
+    demo = council("demo", "--json").json["run"]
+    assert council("verify", "--json").json["run"] == demo and council("report").code == 0
+    for command in (["decide"], ["decide", demo], ["outcome", "confirmed"], ["ask", "Why?"]):
+        done = council(*command)
+        assert done.code == 2 and demo in done.err and "is a demo" in done.err
+    assert not Path("docs").exists()

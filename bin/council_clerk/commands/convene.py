@@ -22,8 +22,8 @@ from ..planning.config import Config
 from ..planning.planner import make_plan
 from ..planning.request import Request
 from ..planning.seat_map import NoProviderChosen
+from ..record.decisions import find_run
 from ..record.events import Capped
-from ..record.folders import find_run
 from ..record.run import Run
 from ..transports.call import SEAT_MARK
 from ..typed import to_json

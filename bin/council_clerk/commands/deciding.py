@@ -63,6 +63,8 @@ def decide(argv: Sequence[str]) -> int:
     parser.add_json()
     args = parser.parse_args(argv)
     run = open_decision(args.run, Path.cwd())
+    if run.plan.replay:
+        raise UsageError(f"Run {run.id} is a demo, so it decides nothing for this project.")
     result = without_local_paths(result_of(run), run.project)
     if run.plan.what_if:
         raise UsageError(f"Run {run.id} is a what-if on {run.plan.reopens}, so it decides nothing.")

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from .. import VERSION
 from ..bootstrap import ensure_packages
-from ..errors import CouncilError, SetupError, UsageError
-from .output import print_json, print_progress, use_utf8
+from ..errors import UsageError
+from .output import run_and_report_errors, use_utf8
 
 # Each command is imported only when it is used: module, function, and what it does.
 COMMANDS = {
@@ -18,13 +18,14 @@ COMMANDS = {
     "next": ("convene", "proceed", "take in replies; print the next tasks, or the summary"),
     "run": ("convene", "run", "hold a whole council with no host"),
     "reopen": ("convene", "reopen", "put a new fact or an answer to a finished council"),
+    "fix": ("follow", "fix", "fix an audit's findings, and have the fixes checked; in a host"),
     "recheck": ("follow", "recheck", "have one seat check whether an audit's findings are fixed"),
     "ask": ("follow", "ask", "ask about a run, with no revote; or ask one member alone"),
     "demo": ("demo", "demo", "replay a recorded panel or audit"),
     "report": (
         "records",
         "report",
-        "print a report: md, summary, html, json, adr, comment or sarif",
+        "print a report: md, summary, html, json, adr, comment, review, sarif or patch",
     ),
     "verify": ("records", "verify", "check a run against its verbatim replies"),
     "list": ("listing", "list_decisions", "show past decisions, and flag those to revisit"),
@@ -41,6 +42,7 @@ COMMANDS = {
 
 
 def main(*leading: str) -> None:
+    """Runs this process's command line and exits. A script for one command passes its name."""
     use_utf8()
     # A command is mostly imports, and collecting among them, or at exit, frees nothing.
     gc.set_threshold(200_000)
@@ -50,23 +52,12 @@ def main(*leading: str) -> None:
 
 
 def run_command(argv: Sequence[str]) -> int:
-    try:
-        return _dispatch(argv)
-    except CouncilError as error:
-        refusal = error
-    except OSError as error:
-        refusal = SetupError(
-            f"{error.strerror or error}: {error.filename or 'input or output failed'}"
-        )
-    except KeyboardInterrupt:
-        refusal = CouncilError("Interrupted.")
-    print_progress(f"council: {refusal}")
-    if "--json" in argv:
-        print_json({"state": "error", "error": str(refusal), "exit_code": refusal.exit_code})
-    return refusal.exit_code
+    """Runs one command line, and returns its exit code."""
+    return run_and_report_errors(lambda: _call_command(argv), "council", as_json="--json" in argv)
 
 
-def _dispatch(argv: Sequence[str]) -> int:
+def _call_command(argv: Sequence[str]) -> int:
+    """Calls the function of the command that is named first, or prints the help."""
     listed = [name for name in COMMANDS if name != "work"]
     if not argv or argv[0] in ("-h", "--help", "help"):
         print("usage: council COMMAND [--help]\n")

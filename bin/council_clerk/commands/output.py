@@ -1,4 +1,4 @@
-"""Data goes to stdout and progress to stderr, both free of terminal codes."""
+"""How commands speak: data goes to stdout and progress to stderr, both free of terminal codes."""
 
 from __future__ import annotations
 
@@ -6,31 +6,55 @@ import io
 import json
 import os
 import sys
+from collections.abc import Callable
 from typing import Any, TextIO
 
+from ..errors import CouncilError, SetupError
 from ..text import escape_controls
 
 
 def use_utf8() -> None:
+    """Makes stdout and stderr UTF-8, whatever the terminal's code page is."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def print_json(data: dict[str, Any]) -> None:
-    _write(json.dumps(data, indent=1), sys.stdout)
+    """Prints a command's one JSON object to stdout."""
+    _write_line(json.dumps(data, indent=1), sys.stdout)
 
 
 def print_text(text: str) -> None:
-    _write(escape_controls(text), sys.stdout)
+    """Prints a command's result to stdout."""
+    _write_line(escape_controls(text), sys.stdout)
 
 
 def print_progress(text: str) -> None:
-    _write(escape_controls(text), sys.stderr)
+    """Prints progress, a warning or a question to stderr."""
+    _write_line(escape_controls(text), sys.stderr)
 
 
-def _write(text: str, stream: TextIO) -> None:
+def _write_line(text: str, stream: TextIO) -> None:
+    """Writes at once, and carries on if nobody reads any more."""
     try:
         print(text, file=stream, flush=True)
     except BrokenPipeError:  # as with `| head`: the run goes on, and its exit code stands
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def run_and_report_errors(command: Callable[[], int], program: str, *, as_json: bool) -> int:
+    """Runs a command and returns its exit code. A refusal becomes a message, not a traceback."""
+    try:
+        return command()
+    except CouncilError as error:
+        refusal = error
+    except OSError as error:
+        place = error.filename or "input or output failed"
+        refusal = SetupError(f"{error.strerror or error}: {place}")
+    except KeyboardInterrupt:
+        refusal = CouncilError("Interrupted.")
+    print_progress(f"{program}: {refusal}")
+    if as_json:
+        print_json({"state": "error", "error": str(refusal), "exit_code": refusal.exit_code})
+    return refusal.exit_code

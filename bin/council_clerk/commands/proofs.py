@@ -9,15 +9,13 @@ from collections import Counter
 from pathlib import Path
 
 from ..bootstrap import ensure_packages
-from ..errors import CouncilError, SetupError, UsageError
+from ..errors import CouncilError, UsageError
 from ..protocol.audit.values import Findings, Item
-from ..record.decisions import closing_events
-from ..record.events import Cancelled
-from ..record.folders import find_run, own_runs
-from ..record.run import Run, read_plan
+from ..record.decisions import find_run
+from ..record.run import Run
 from ..text import count_of, one_line
 from ..typed import to_json
-from .output import print_json, print_progress, print_text, use_utf8
+from .output import print_json, print_progress, print_text, run_and_report_errors, use_utf8
 from .proof_shell import BROKEN, FIXED, NO_PROOF, STANDS, Rerun, run_proof
 
 SECONDS = 120
@@ -29,18 +27,7 @@ def main() -> int:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.default_int_handler)
     args = _arguments()
-    try:
-        return _run_proofs(args)
-    except CouncilError as error:
-        refusal = error
-    except OSError as error:
-        refusal = SetupError(str(error))
-    except KeyboardInterrupt:
-        refusal = CouncilError("Interrupted.")
-    print_progress(f"run-proofs.py: {refusal}")
-    if args.json:
-        print_json({"state": "error", "error": str(refusal), "exit_code": refusal.exit_code})
-    return refusal.exit_code
+    return run_and_report_errors(lambda: _run_proofs(args), "run-proofs.py", as_json=args.json)
 
 
 def _arguments() -> argparse.Namespace:
@@ -61,7 +48,7 @@ def _arguments() -> argparse.Namespace:
 
 
 def _run_proofs(args: argparse.Namespace) -> int:
-    run = Run(_folder(args.run))
+    run = Run(find_run(args.run, Path.cwd(), wanted=lambda plan: plan.is_audit))
     items = _standing(run)
     if proven := [item for item in items if item.proof.strip()]:
         _show(run, proven)
@@ -89,19 +76,6 @@ def _run_proofs(args: argparse.Namespace) -> int:
     else:
         print_text(f"Run {run.id} has no kept or open item.")
     return 0 if passed else 1
-
-
-def _folder(name: str | None) -> Path:
-    if name is not None:
-        return find_run(name, Path.cwd())
-    for folder in own_runs(Path.cwd()):
-        plan = read_plan(folder)
-        cancelled = Cancelled in map(type, closing_events(folder))
-        if plan.is_audit and not (plan.what_if or plan.replay or cancelled):
-            return folder
-    raise UsageError(
-        "No audit began here. A demo, or a run that was copied or cloned, must be named."
-    )
 
 
 def _standing(run: Run) -> list[Item]:

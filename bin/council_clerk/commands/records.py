@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..engine.clerk import result_of
 from ..errors import UsageError
-from ..record.decisions import find_decision, follow_ups
+from ..record.decisions import find_run, follow_ups
 from ..record.events import ItemOutcome, Outcome
 from ..record.run import Damaged, Run
 from ..report.afterwards import afterwards, render_with
@@ -29,7 +29,7 @@ def report(argv: Sequence[str]) -> int:
         help="the same as --format json",
     )
     args = parser.parse_args(argv)
-    run = Run(find_decision(args.run, Path.cwd()))
+    run = Run(find_run(args.run, Path.cwd(), lambda plan: plan.is_council, only_to_read=True))
     if args.format == "json":
         print_json(run.result())  # as stored, whichever release wrote it
     elif args.format in ("md", "html"):
@@ -65,7 +65,7 @@ def verify(argv: Sequence[str]) -> int:
     parser.add_run()
     parser.add_json()
     args = parser.parse_args(argv)
-    folder = find_decision(args.run, Path.cwd())
+    folder = find_run(args.run, Path.cwd(), lambda plan: plan.is_council, only_to_read=True)
     rebuilt = False
     try:
         run = Run(folder)

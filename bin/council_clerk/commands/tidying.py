@@ -10,8 +10,9 @@ from pathlib import Path
 from ..errors import UsageError
 from ..record import scripts
 from ..record.cleaning import Sweep, plan_sweep, remove_runs
+from ..record.decisions import find_run
 from ..record.events import Cancelled
-from ..record.folders import find_run, other_histories, run_folders_above
+from ..record.folders import other_histories, run_folders_above
 from ..record.run import Run
 from ..text import count_of
 from .flags import Parser, above_zero

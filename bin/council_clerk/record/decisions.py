@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import UsageError
 from ..model import Plan
+from ..project import GitError, git_text
 from .events import Cancelled, Concluded, Event, ItemOutcome
-from .folders import RUNS, all_runs, find_run, is_real_folder, own_runs, runs_in
+from .folders import RUNS, all_runs, is_real_folder, named_run, own_runs, runs_in
 from .log import EVENTS, event_of
 from .run import Damaged, Run, read_plan
 from .standing import Standing, item_states, standings, users_word
@@ -47,27 +49,84 @@ def parent_key(plan: Plan) -> Key:
     return plan.follows, plan.follows_seed
 
 
-def find_decision(name: str | None, start: Path, protocols: Sequence[str] = COUNCILS) -> Path:
-    """With no name, the latest council that is neither a what-if nor cancelled."""
+def find_run(
+    name: str | None,
+    start: Path,
+    wanted: Callable[[Plan], bool] | None = None,
+    *,
+    only_to_read: bool = False,
+) -> Path:
+    """The folder of the run that a command means: the one named, or else this branch's latest.
+
+    `wanted` narrows the default to the plans that it accepts, and then what-ifs and cancelled runs
+    are passed over too. A demo, or a run that was copied here, is the default only for a command
+    that does nothing but read it.
+    """
     if name is not None:
-        return find_run(name, start)
-    for folder in own_runs(start) or reversed(all_runs(start)):
+        return named_run(name, start)
+    folders = own_runs(start)
+    if only_to_read and not folders:
+        folders = all_runs(start)[::-1]
+    branch_here = functools.cache(lambda: _checked_out_branch(start))
+    passed_over = ""
+    for folder in folders:
         try:
             plan = read_plan(folder)
-            is_wanted = plan.protocol in protocols and not plan.what_if
-            if is_wanted and Cancelled not in map(type, closing_events(folder)):
-                return folder
+            if wanted and (not wanted(plan) or plan.what_if or _is_cancelled(folder)):
+                continue
         except UsageError:
             return folder  # opening it says what is wrong
-    raise UsageError(
-        f"No {' or '.join(protocols)} began here, what-ifs and cancelled runs aside. "
-        f"Name one; the latest run is {find_run(None, start).name}."
-    )
+        if plan.replay:
+            if only_to_read:
+                return folder
+            why = "is a demo"
+        elif plan.branch is None or plan.branch == branch_here():
+            return folder
+        else:
+            why = f"began on {_describe_branch(plan.branch)}"
+            why += f", and you are on {_describe_branch(branch_here())}"
+        passed_over = passed_over or f"{folder.name}, {why}"
+    raise UsageError(_explain_no_default(start, passed_over))
+
+
+def _checked_out_branch(start: Path) -> str:
+    """The branch's name. It is empty on a detached HEAD, and outside a repository."""
+    try:
+        return git_text(start, "symbolic-ref", "-q", "HEAD").strip().removeprefix("refs/heads/")
+    except GitError:
+        return ""
+
+
+def _describe_branch(branch: str) -> str:
+    """A branch as an error message names it."""
+    return f"the branch {branch}" if branch else "no branch"
+
+
+def _is_cancelled(folder: Path) -> bool:
+    """Whether the user stopped this run for good."""
+    return any(isinstance(event, Cancelled) for event in closing_events(folder))
+
+
+def _explain_no_default(start: Path, passed_over: str) -> str:
+    """Says why no run is the default, and names the one that came nearest."""
+    if passed_over:
+        return f"Name the run that you mean. The latest that fits, {passed_over}."
+    if own := own_runs(start):
+        return (
+            "No run of the kind that this command needs began here, what-ifs and cancelled runs "
+            f"aside. Name one; the latest run is {own[0].name}."
+        )
+    if copied := all_runs(start):
+        return (
+            f"No run began here: {copied[-1].name} was copied or cloned. "
+            "Read its plan.json, and name it if it is the one that you mean."
+        )
+    return "There is no run here yet. Try: council demo"
 
 
 def open_decision(name: str | None, start: Path, protocols: Sequence[str] = COUNCILS) -> Run:
-    """A follow-up stands for its parent."""
-    run = Run(find_decision(name, start, protocols))
+    """Opens the panel or audit that a command means. A follow-up stands for its parent."""
+    run = Run(find_run(name, start, wanted=lambda plan: plan.protocol in protocols))
     if run.plan.follows:
         parent = run.folder.parent / Path(run.plan.follows).name
         if is_real_folder(parent) and read_plan(parent).seed == run.plan.follows_seed:

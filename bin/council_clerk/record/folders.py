@@ -74,10 +74,8 @@ def other_histories(start: Path) -> str:
     return "".join(f"\nMore runs are in {runs}." for runs in run_folders_above(start)[1:])
 
 
-def find_run(name: str | None, start: Path) -> Path:
-    """With no name, the latest run that began here."""
-    if name is None:
-        return _latest(start)
+def named_run(name: str, start: Path) -> Path:
+    """The folder of the run with this id or path. Of two with one id, the user's own wins."""
     namesakes = []
     for history in run_folders_above(start):
         if (run := history / name).parent == history and is_real_folder(run):
@@ -88,17 +86,6 @@ def find_run(name: str | None, start: Path) -> Path:
         return Path(name).resolve()
     latest = ", ".join(run.name for run in all_runs(start)[-5:]) or "none"
     raise UsageError(f"There is no run {name!r}. The latest: {latest}.{other_histories(start)}")
-
-
-def _latest(start: Path) -> Path:
-    if own := own_runs(start):
-        return own[0]
-    if copied := all_runs(start):
-        raise UsageError(
-            f"No run began here: {copied[-1].name} was copied or cloned. "
-            "Read its plan.json, and name it if it is the one that you mean."
-        )
-    raise UsageError("There is no run here yet. Try: council demo")
 
 
 def private_folder(project: Path, name: Path) -> Path:
