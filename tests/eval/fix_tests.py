@@ -35,7 +35,9 @@ def run_tests(case: Case, project: Path, files: list[str]) -> dict[str, bool]:
                 stderr=subprocess.DEVNULL,
                 timeout=TEST_SECONDS,
             )
-            return read_outcomes(ElementTree.parse(report).getroot(), "")
+            # A test's name may hold the path of its copy.
+            text = report.read_text(encoding="utf-8").replace(str(project.resolve()), ".")
+            return read_outcomes(ElementTree.fromstring(text), "")
         except (subprocess.TimeoutExpired, FileNotFoundError, ElementTree.ParseError) as error:
             raise Refusal(f"{case.name}: test.sh gave no report in {project}: {error}") from error
 
