@@ -161,7 +161,7 @@ def test_a_failure_quotes_the_provider_and_gives_the_next_step():
 def test_running_out_of_tokens_is_no_reply():
     for content in (None, '{"the answer": "ye'):
         delivery, _ = exchange([chat(content, "length")])
-        assert verdict(delivery) == ("length", True, "")
+        assert verdict(delivery) == ("length", True, "") and delivery.text == (content or "")
         assert "Ran out of tokens" in delivery.failure.message
 
 

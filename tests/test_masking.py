@@ -132,3 +132,46 @@ def test_a_providers_own_key_stops_the_run(council):
     branch({}, {"a.py": KEY})
     with serving(council):
         assert "the diff holds the value of TEST_KEY" in refusal(council, "--branch")
+
+
+def test_code_that_is_named_after_a_secret_is_not_one():
+    code = ["src/id_rsa_parser.py", "id_ed25519_test.go", ".github/workflows/secrets.yml"]
+    code += ["chart/templates/secret.yaml", "templates/db/secrets.yml", ".env.d.ts"]
+    code += ["roles/db/tasks/secrets.yml", "read.tfstate.ts", "client_secret.schema.json"]
+    assert [name for name in code if is_secret(PurePath(name))] == []
+    secrets = ["id_rsa", "id_rsa_work", "id_rsa.txt", "k8s/secret.yaml", "config/secrets.yml"]
+    secrets += ["templates/.env", ".github/workflows/deploy.pem", ".env.sh", "a.tfstate.backup"]
+    assert [name for name in secrets if not is_secret(PurePath(name))] == []
+
+
+MANIFEST = """apiVersion: v1
+kind: Secret
+metadata:
+  name: app
+stringData:
+  a: {{ .Values.a | quote }}
+  b: {{ include "app.name" . }}
+  c: ${PASSWORD}
+{{- if .Values.more }}
+  d: VALUE
+  e: {{ .Values.e | default "VALUE" }}
+  f: {{ "VALUE" | b64enc }}
+  g: |
+    VALUE
+{{- end }}
+type: Opaque
+"""
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_only_the_literal_values_of_a_secret_manifest_are_masked(ending):
+    text = (MANIFEST + "---\nkind: ConfigMap\ndata:\n  colour: red\n").replace("\n", ending)
+    assert mask_secrets(text.replace("VALUE", "hunter2")) == text.replace("VALUE", MASK)
+
+
+def test_a_hunk_from_the_middle_of_a_secret_template_is_masked(council):
+    name, before = "chart/templates/secret.yaml", MANIFEST.replace("VALUE", "hunter2")
+    branch({name: before}, {name: before.replace('"hunter2" |', '"hunter3" |')})
+    diff = reviewed(council, "--branch")[1]
+    assert "kind: Secret" not in diff and "hunter" not in diff
+    assert f'+  f: {{{{ "{MASK}" | b64enc }}}}' in diff

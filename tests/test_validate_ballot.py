@@ -320,3 +320,15 @@ def test_json_fields_may_be_spelt_as_the_plain_form_allows(fields, kind, criteri
     text = json.dumps({"ballots": [{"item": 1, "reason": "Nobody asked.", **fields}]})
     vote = read_ballot(text, 1, ()).votes[0]
     assert (vote.kind, vote.criteria) == (kind, criteria)
+
+
+@pytest.mark.parametrize("vote", ["APPROVE", "REJECT", "QUALIFY"])
+@pytest.mark.parametrize(
+    ("given", "read"), [("Critical", "critical"), (" LOW ", "low"), ("severe", ""), (None, "")]
+)
+def test_any_vote_may_rate_the_severity(vote, given, read):
+    entry = {"item": 1, "vote": vote, "criteria": ["TRACES"], "reason": "why", "severity": given}
+    if vote == "QUALIFY":
+        entry["condition"] = "run the drill"
+    (cast,) = read_ballot(json.dumps({"ballots": [entry]}), 1, ()).votes
+    assert (cast.kind, cast.severity) == (vote, read)

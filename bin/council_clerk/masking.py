@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from . import bundle, typed
+from .manifests import mask_secret_manifests
 
 MASK = "[masked]"
 _KEY_START = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
@@ -33,6 +34,7 @@ class _Shape:
 class _Secrets:
     names: list[str]
     harmless_names: list[str]
+    code_paths: list[str]  # regular expressions: code that is only named after a secret
     copy_marks: str  # a regular expression: what an editor or a person adds to a copy's name
     encrypting_filters: list[str]
     tokens: list[_Shape]  # masked whole
@@ -62,6 +64,8 @@ def is_secret(path: PurePath) -> bool:
     parts[-1] = re.sub(secrets.copy_marks, "", parts[-1])
     if _fits(parts[-1], secrets.harmless_names):
         return False
+    if any(re.search(form, "/" + "/".join(parts)) for form in secrets.code_paths):
+        return False
     return _fits(parts[-1], secrets.names) or "/".join(parts[-2:]) in secrets.names
 
 
@@ -71,7 +75,7 @@ def _fits(name: str, globs: list[str]) -> bool:
 
 def mask_secrets(text: str) -> str:
     """The text without private keys and known tokens. Line numbers stay as they were."""
-    text = mask_private_keys(text)
+    text = mask_secret_manifests(mask_private_keys(text), MASK)
     for shape in _secrets().tokens:
         for start in shape.starts:
             if start in text:

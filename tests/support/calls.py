@@ -26,5 +26,5 @@ def request(prompt="hello", seconds=60, **changes):
 
 
 def verdict(delivery):
-    assert delivery.text == ""
+    assert delivery.text == "" or delivery.failure.cause == "length"
     return delivery.failure.cause, delivery.failure.retry, delivery.failure.disables

@@ -202,7 +202,9 @@ def failed(delivery: Delivery, cause: str, words: str) -> Delivery:
 
 def ended(delivery: Delivery, reason: Any) -> Delivery:
     if reason in ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"):
-        return failed(delivery, "length", "Ran out of tokens before the reply was complete")
+        # The partial answer stays, so that the retry can be shown it.
+        failure = failures.named("length", "Ran out of tokens before the reply was complete")
+        return replace(delivery, failure=failure)
     if reason in ("refusal", "content_filter"):
         return failed(delivery, "refusal", f"The provider stopped the reply ({reason})")
     return delivery

@@ -7,6 +7,7 @@ from typing import Any
 
 from .votes import (
     KINDS,
+    SEVERITIES,
     Vote,
     invalid_vote,
     is_empty,
@@ -63,7 +64,12 @@ def _vote(fields: dict[str, Any]) -> Vote:
         )
     if vote.kind == "INVALID":
         return vote
-    return vote._replace(note=_remark(fields.get("note")), checked=_remark(fields.get("checked")))
+    severity = _text(fields.get("severity")).lower()
+    return vote._replace(
+        note=_remark(fields.get("note")),
+        checked=_remark(fields.get("checked")),
+        severity=severity if severity in SEVERITIES else "",
+    )
 
 
 def _lower_keys(fields: dict[str, Any]) -> dict[str, Any]:

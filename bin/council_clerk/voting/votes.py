@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..text import is_blank, letters_only
 
 KINDS = ("APPROVE", "REJECT", "QUALIFY")
+SEVERITIES = ("critical", "high", "medium", "low")
 CRITERIA = (
     "TRACES",
     "SOLVES-EXTANT-PAIN",
@@ -33,6 +34,7 @@ class Vote(NamedTuple):
     text: str = ""  # the author's reason or condition; for INVALID, the cause
     note: str = ""  # the JSON fields of these names: shown, never interpreted
     checked: str = ""
+    severity: str = ""  # the voter's own rating: one of SEVERITIES, or empty
 
 
 def invalid_vote(cause: str) -> Vote:
