@@ -5,13 +5,15 @@ import json
 import os
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from council_clerk.engine import host
-from council_clerk.engine.hook_events import KEPT, handle_event
-from council_clerk.engine.subagents import RESEARCHER, SEAT
+from council_clerk.engine import hook, host
+from council_clerk.engine.hook_events import KEPT, NOTICE, handle_event
+from council_clerk.engine.subagents import AGENT_PREFIX, FIXER, RESEARCHER, SEAT
+from council_clerk.record.run import Run
 from support.council import ANGLES, ROOT, YES_NO
 from support.machine import PWSH_OFFLINE, call, find_pwsh
 from support.seats import answer, kind
@@ -98,6 +100,35 @@ def test_a_council_is_carried_by_hooks(council, monkeypatch, flags, stop_comes_f
     )
     assert {line["model"] for line in events(council, "answered")} == {"claude-real-1"}
     assert council("verify").code == 0
+
+
+def test_the_fixer_gets_the_tasks_that_edit_and_no_other_agent_does(council, tasks):
+    ticket, name = tasks[0]["prompt"], tasks[0]["id"]
+
+    def served():
+        return [agent for agent in (SEAT, RESEARCHER, FIXER) if handle_event(asking(ticket, agent))]
+
+    assert served() == [SEAT, RESEARCHER]
+    run = Run(council.folder(ticket.partition("/")[0]))
+    run.append(replace(run.dispatches[name], edits=True))
+    assert served() == [FIXER]
+    given = swap(look(council)["pending"][0])
+    started(given, "a1")
+    reply = answer(given["prompt"])
+    handle_event(
+        event("SubagentStop", agent_type=FIXER, agent_id="a1", last_assistant_message=reply)
+    )
+    look(council)
+    assert [line["call"] for line in events(council, "answered")] == [name]
+
+
+def test_next_asks_once_whether_hooks_serve_however_long_it_waits(council, tasks, monkeypatch):
+    asked = []
+    monkeypatch.setattr(host, "TAKE_UP_SECONDS", 0)
+    monkeypatch.setattr(host, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(host, "hooks_serve", asked.append)
+    council("next", "--wait", "0.3")
+    assert len(asked) == 1
 
 
 def test_a_model_that_the_host_does_not_report_is_not_claimed(council, tasks):
@@ -264,22 +295,24 @@ def test_a_foreground_seats_reply_is_kept_from_the_host(council, tasks):
 
 
 def reading(path, agent_type=SEAT, tool="Read"):
-    given = {"file_path" if tool == "Read" else "path": path}
+    given = {"path" if tool in ("Grep", "Glob") else "file_path": path}
     return handle_event(
         event("PreToolUse", tool_name=tool, tool_input=given, agent_type=agent_type)
     )
 
 
-@pytest.mark.parametrize("tool", ["Read", "Grep", "Glob"])
+@pytest.mark.parametrize("tool", ["Read", "Grep", "Glob", "Edit", "Write"])
 def test_a_seat_cannot_open_secrets_or_records(council, tool):
     (council.project / "harmless.txt").symlink_to(council.project / ".env")
     withheld = [".env", "ops/KEY.PEM", "harmless.txt", "~/.netrc", ".git/config", ".council/runs"]
-    for path in [*withheld, str(council.project / ".council/changes/../runs/1/replies/a.txt")]:
-        for agent_type in (SEAT, RESEARCHER):
+    withheld.append(".council/snapshots/objects/ab/cd")
+    assert tool in HOOKS["PreToolUse"][0]["matcher"].split("|")
+    for path in [*withheld, str(council.project / ".council/proofs/../runs/1/replies/a.txt")]:
+        for agent_type in (SEAT, RESEARCHER, FIXER):
             told = reading(path, agent_type, tool)
             assert told["hookSpecificOutput"]["permissionDecision"] == "deny", path
         assert reading(path, "Explore", tool) is None and reading(path, "", tool) is None
-    for path in (".", "src/app.py", ".env.example", ".council/changes/1.diff", "runs/a.txt"):
+    for path in (".", "src/app.py", ".env.example", ".council/proofs/1/a.sh", "runs/a.txt"):
         assert reading(path, SEAT, tool) is None
 
 
@@ -422,6 +455,10 @@ class TestTheCommands:
         assert run_hook(name, "{}", tmp_path, root=tmp_path / "removed") == ""
         assert run_hook(name, "{}", tmp_path, PATH=str(tmp_path / "no-python")) == ""
         assert list(council.project.iterdir()) == []
+
+
+def test_the_script_looks_for_the_marks_that_the_hooks_use():
+    assert [mark.decode() for mark in hook.MARKS] == [AGENT_PREFIX, NOTICE]
 
 
 def test_another_call_is_ignored_before_anything_is_imported(tmp_path):

@@ -10,7 +10,7 @@ from datetime import datetime
 
 from ..engine.clerk import Clerk, shown_folder
 from ..engine.host import Turn
-from ..engine.subagents import RESEARCHER, SEAT, hooks_serve, is_taken
+from ..engine.subagents import FIXER, RESEARCHER, SEAT, hooks_serve, is_taken
 from ..model import Json
 from ..protocol.desk import Call
 from ..record.events import Announced
@@ -130,6 +130,7 @@ def _listed(run: Run, calls: list[Call]) -> list[Listed]:
         agent, prompt = "", _by_file(prompt_file)
         if hooked and not is_taken(run, call.id):
             agent = RESEARCHER if call.task.step.tools == "research" else SEAT
+            agent = FIXER if sent.edits else agent
             prompt = f"{run.id}/{call.id}"
         deadline = datetime.fromtimestamp(sent.deadline).astimezone()
         task = Listed(

@@ -1,4 +1,4 @@
-"""What a host's seat may not read: secrets, and the records that hold its peers' replies."""
+"""What a host's seat may not open: secrets, its peers' replies, and snapshots of the files."""
 
 from __future__ import annotations
 
@@ -8,15 +8,19 @@ from pathlib import Path
 
 from ..masking import is_secret
 from ..project import expand_home
-from ..record.folders import RUNS
+from ..record.folders import RUNS, SNAPSHOTS
 
 LONGEST_PATH = 1024
 
 
 def is_withheld(folder: Path, name: str) -> bool:
+    """Whether seats are kept from this path, as it is spelt or where its links lead."""
     named = folder / expand_home(name)
     for path in (named, named.resolve()):
-        if is_secret(path) or f"/{RUNS.as_posix()}/" in f"{path.as_posix().lower()}/":
+        # Some file systems ignore case.
+        spelling = f"{path.as_posix().lower()}/"
+        is_record = any(f"/{kept.as_posix()}/" in spelling for kept in (RUNS, SNAPSHOTS))
+        if is_record or is_secret(path):
             return True
     return False
 
@@ -27,7 +31,10 @@ def without_withheld_lines(folder: Path, lines: list[str]) -> list[str]:
 
 
 def _comes_from_withheld(folder: Path, line: str) -> bool:
-    """A line starts with its file's name, which may itself hold the `:` or `-` that ends it."""
+    """Whether a line of a search's output comes from a withheld file.
+
+    A line starts with its file's name, which may itself hold the `:` or `-` that ends it.
+    """
     for end in re.finditer(r"[:-]|$", line[:LONGEST_PATH]):
         name = line[: end.start()]
         if os.path.isfile(folder / name) and is_withheld(folder, name):  # noqa: PTH113

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import subprocess
 import sys
 import time
 from collections.abc import Sequence
@@ -39,28 +41,33 @@ class Turn:
 
     @property
     def with_host(self) -> list[Call]:
+        """Every call that the host's subagents have, or are about to get."""
         return self.new + self.pending + self.overdue
 
 
 def first_turn(clerk: Clerk) -> Turn:
+    """Hands out a new run's first tasks, without waiting."""
     with clerk.run.locked():
-        return _look(clerk)
+        return _advance_to_turn(clerk)
 
 
 def take_turn(clerk: Clerk, wait_seconds: float) -> Turn:
     """Waits until the host has something to do, or the time is up."""
     run, began = clerk.run, time.monotonic()
     has_called = False
+    # The answer takes a walk over every run of the project, so it is not asked at each poll.
+    is_hooked = functools.cache(lambda: hooks_serve(run))
     while True:
         with run.locked():
-            turn = _look(clerk)
+            turn = _advance_to_turn(clerk)
             waited = time.monotonic() - began
-            if waited >= TAKE_UP_SECONDS and hooks_serve(run):
+            if waited >= TAKE_UP_SECONDS and is_hooked():
                 _offer_by_file(run, turn)
         if turn.new or turn.warns or run.conclusion:
             return turn
         time_is_up = waited >= wait_seconds
-        if turn.elsewhere and not (has_called and time_is_up) and not run.is_held("calling"):
+        may_call = not (has_called and time_is_up)  # even `--wait 0` moves the run on one step
+        if turn.elsewhere and may_call and not run.is_held("calling"):
             _call_providers(run)
             has_called = True
         elif time_is_up:
@@ -70,7 +77,10 @@ def take_turn(clerk: Clerk, wait_seconds: float) -> Turn:
 
 
 def give_up_on(clerk: Clerk, ended: Sequence[str], missing: Sequence[str]) -> None:
-    """Only a seat that is known to have ended gets its retry, so that none ever runs twice."""
+    """Fails the subagents that the host says have ended, or cannot be stopped.
+
+    Only a seat that is known to have ended gets its retry, so that none ever runs twice.
+    """
     run = clerk.run
     with run.locked():
         calls = clerk.advance()  # a reply that did arrive is taken first
@@ -86,12 +96,13 @@ def give_up_on(clerk: Clerk, ended: Sequence[str], missing: Sequence[str]) -> No
                 clerk.fail(call, NO_REPLY, retry=False)
 
 
-def _look(clerk: Clerk) -> Turn:
+def _advance_to_turn(clerk: Clerk) -> Turn:
+    """Advances the run until there is something to tell the host, or it concludes."""
     run = clerk.run
     while calls := clerk.advance():
         written = len(run.events)
         calling = run.is_held("calling")
-        turn = _sort(clerk, calls, calling)
+        turn = _sort_and_dispatch(clerk, calls, calling)
         if turn.new or turn.warns:
             return turn
         if len(run.events) > written:
@@ -104,7 +115,11 @@ def _look(clerk: Clerk) -> Turn:
     return Turn()
 
 
-def _sort(clerk: Clerk, calls: list[Call], calling: bool) -> Turn:
+def _sort_and_dispatch(clerk: Clerk, calls: list[Call], calling: bool) -> Turn:
+    """Sorts the open calls by who has them, and hands the host as many as it has room for.
+
+    `calling` says that another process is calling this run's providers.
+    """
     run, turn = clerk.run, Turn()
     waiting = []
     for call in calls:
@@ -112,7 +127,7 @@ def _sort(clerk: Clerk, calls: list[Call], calling: bool) -> Turn:
         if sent and is_lost(run, call.id):
             sent = None  # not the seat's fault, so it is sent again with its retry unspent
         if sent and sent.provider == HOST:
-            _watch(clerk, call, turn, a_peer_has_ended=len(calls) < clerk.desk.asking)
+            _check_deadline(clerk, call, turn, a_peer_has_ended=len(calls) < clerk.desk.asking)
         elif sent and calling and not _was_set_back(run, sent):
             turn.elsewhere.append(call)  # even if its provider has since failed another seat
         elif route and route.provider == HOST:
@@ -129,11 +144,15 @@ def _sort(clerk: Clerk, calls: list[Call], calling: bool) -> Turn:
 
 
 def _was_set_back(run: Run, sent: Dispatched) -> bool:
+    """Whether this dispatch failed through no fault of its seat."""
     return any(setback.call == sent.call and setback.at >= sent.at for setback in run.setbacks)
 
 
-def _watch(clerk: Clerk, call: Call, turn: Turn, a_peer_has_ended: bool) -> None:
-    """Silence makes a seat missing only if the machine was plainly awake and the host was told."""
+def _check_deadline(clerk: Clerk, call: Call, turn: Turn, a_peer_has_ended: bool) -> None:
+    """Lists a host's call as pending or overdue, or fails it once its time is spent.
+
+    Silence makes a seat missing only if the machine was plainly awake and the host was told.
+    """
     run, now = clerk.run, time.time()
     warning = run.overdue.get(call.id)
     deadline = (warning or run.dispatches[call.id]).deadline
@@ -153,7 +172,10 @@ def _watch(clerk: Clerk, call: Call, turn: Turn, a_peer_has_ended: bool) -> None
 
 
 def _offer_by_file(run: Run, turn: Turn) -> None:
-    """Tasks that no subagent took up: the host lost its place, or the hooks stopped working."""
+    """Offers again, by file, the tasks that no subagent took up through the hooks.
+
+    Either the host lost its place, or the hooks stopped working.
+    """
     for call in list(turn.pending):
         if not is_taken(run, call.id):
             mark_taken(run, call.id)
@@ -162,13 +184,11 @@ def _offer_by_file(run: Run, turn: Turn) -> None:
 
 
 def _call_providers(run: Run) -> None:
-    """Runs the worker for one step.
+    """Calls the providers of one step in a worker process, and waits for it.
 
     A shell's time-out kills this process, so the worker has a session of its own. A sandbox kills
     whatever outlives the command, so this process stays until the worker is done.
     """
-    import subprocess
-
     if not run.began_here():
         raise CouncilError(
             f"Run {run.id} was copied or cloned here, and its plan calls providers. "

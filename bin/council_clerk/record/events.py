@@ -42,6 +42,7 @@ class Dispatched(Event):
     deadline: float = 0.0
     prompt: str = ""
     handoff: str = ""  # what the prompt's file has after the protocol's prompt
+    edits: bool = False  # the task may change the project's files
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from ..project import repository_root
 
 RUNS = Path(".council/runs")
 CHANGES = Path(".council/changes")
+SNAPSHOTS = Path(".council/snapshots")
 IDS = Path(".council/ids")  # an empty file for each id that was ever given out
 _ORIGIN = "live/origin"
 
