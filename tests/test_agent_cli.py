@@ -343,3 +343,11 @@ def test_no_process_outlives_the_call(stand_in, ending, detached):
                 assert call.result().text.strip() == "hi"
             lifeline.settimeout(10)
             assert lifeline.recv(1) == b""
+
+
+def test_an_account_that_gemini_turns_away_is_a_refused_login(stand_in):
+    said = "Error authenticating: IneligibleTierError: This client is no longer supported.\n"
+    said += "    at setupUser (setup.js:145:9)\n" * 20
+    delivery = stand_in(f"sys.exit({said!r})", "gemini").send(request())
+    assert verdict(delivery) == ("auth", False, "provider")
+    assert "no longer supported" in delivery.failure.message

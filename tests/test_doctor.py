@@ -141,3 +141,24 @@ def test_a_refused_key_is_not_shown(council, monkeypatch):
         done = council("doctor", "--probe")
     assert (done.code, "is revoked. Check the API key" in done.out) == (3, True)
     assert "secret" not in done.out + done.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for git is a shell script")
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        ("2.9.5", (3, "too old")),
+        ("2.30.2 (Apple Git-128)", (3, "too old")),
+        ("2.31.0.windows.1", (0, "ok")),
+        ("3.0.0", (0, "ok")),
+    ],
+)
+def test_git_has_a_stated_minimum(council, version, expected):
+    git = council.home / "programs/git"
+    git.parent.mkdir()
+    git.write_text(f"#!/bin/sh\necho 'git version {version}'\n", encoding="utf-8")
+    git.chmod(0o755)
+    done = council("doctor", "--json")
+    check = found(done, "Programs")["git"]
+    assert (done.code, check["status"]) == expected
+    assert ("git 2.31 or later" in check["detail"]) == bool(done.code)

@@ -6,7 +6,7 @@ import pytest
 
 from council_clerk.transports.call import MAX_TOOL_TURNS, Interrupted
 from support.calls import request
-from support.endpoints import APIS, Waits, endpoint, error, exchange, keyed, track  # noqa: F401
+from support.endpoints import APIS, Waits, chat, endpoint, error, exchange, keyed, track  # noqa: F401
 from support.server import Raw, Server, ToolCalls
 
 pytestmark = pytest.mark.usefixtures("keyed")
@@ -161,3 +161,23 @@ def test_a_model_that_takes_tools_only_in_responses_is_called_there(reader):
 )
 def test_an_unfinished_response_is_no_reply(reader, body, cause):
     assert exchange([NOT_IN_CHAT, Raw(200, body)], reader())[0].failure.cause == cause
+
+
+BOTCHED = chat(None, "function_call_filter: MALFORMED_FUNCTION_CALL")
+
+
+def test_a_botched_first_call_is_asked_again_without_tools(reader):
+    delivery, [_, second] = exchange([BOTCHED, ANSWER], reader())
+    assert (delivery.text, delivery.had_tools, delivery.refused_tools) == (ANSWER, False, True)
+    assert "tools" not in second.body and reader.events[1:] == ["counted"]
+
+
+def test_a_botched_later_call_keeps_what_was_read(reader):
+    delivery, [*_, last] = exchange([READ, BOTCHED, ANSWER], reader())
+    assert (delivery.text, delivery.had_tools, last.body["tool_choice"]) == (ANSWER, True, "none")
+    assert "LIMIT = 42" in json.dumps(last.body)
+
+
+def test_a_model_that_botches_again_fails_by_name(reader):
+    delivery, [_, _] = exchange([BOTCHED], reader())
+    assert delivery.failure.retry and "MALFORMED_FUNCTION_CALL" in delivery.failure.message

@@ -160,3 +160,45 @@ def test_an_untrusted_certificate_names_the_variable_that_mends_it(tmp_path, mon
         assert endpoint(server.url).send(request()).text == "hi"
     assert verdict(refused) == ("connection", False, "provider")
     assert "SSL_CERT_FILE" in refused.failure.message
+
+
+def test_a_reply_that_failed_anthropics_schema_is_discarded():
+    content = [{"type": "text", "text": '{"the answer": "42"}'}]
+    reply = Raw(200, {"content": content, "stop_reason": "schema_enforcement_failed"})
+    assert verdict(exchange([reply], api="anthropic")[0]) == ("garbled", True, "")
+
+
+OVER = "input length and `max_tokens` exceed context limit: {} + 16000 > 200000, decrease input"
+OVER_IN_CHAT = "This model's maximum context length is 200000 tokens. However, you requested {}"
+
+
+@pytest.mark.parametrize(
+    ("api", "complaint"),
+    [("anthropic", OVER.format(190_000)), ("openai", OVER_IN_CHAT.format(206_000))],
+)
+def test_a_limit_that_passes_the_context_is_lowered_for_that_prompt_alone(api, complaint):
+    with Server(lambda _: error(400, complaint) if len(server.requests) == 1 else "hi") as server:
+        provider = endpoint(server.url, api=api, params={"max_tokens": 16_000})
+        assert [provider.send(request()).text for _ in range(2)] == ["hi", "hi"]
+    assert [sent.body["max_tokens"] for sent in server.requests] == [16_000, 10_000, 16_000]
+
+
+def test_a_prompt_that_leaves_no_room_for_a_reply_is_too_long():
+    delivery, [_] = exchange([error(400, OVER.format(199_900))], api="anthropic")
+    assert verdict(delivery) == ("context", False, "")
+
+
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        {"raw": "the real reason"},
+        {"raw": json.dumps({"error": {"message": "the real reason"}})},
+        {"raw": {"message": "the real reason"}},
+        {"reasons": ["the real reason"], "flagged_input": "private words"},
+    ],
+)
+@pytest.mark.parametrize("status", [200, 403])
+def test_openrouters_reason_is_shown(metadata, status):
+    complaint = {"code": 403, "message": "Provider returned error", "metadata": metadata}
+    message = exchange([Raw(status, {"error": complaint})])[0].failure.message
+    assert message.startswith("HTTP 403: Provider returned error: the real reason. ")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from council_clerk import VERSION, bundle
+from council_clerk import bundle
 from council_clerk.commands import install
 from council_clerk.setup import contents
 from council_clerk.setup.folder import SkillFolder
@@ -276,4 +276,9 @@ def test_the_skill_suits_every_host():
     text = bundle.read_bundled("SKILL.md")
     assert len(text.encode()) <= 8192
     assert "!`" not in text and "$" not in text.replace("${CLAUDE_SKILL_DIR}", "")
-    assert json.loads(bundle.read_bundled(".claude-plugin/plugin.json"))["version"] == VERSION
+
+
+def test_the_plugin_has_no_version_so_that_each_commit_is_an_update():
+    plugin = json.loads(bundle.read_bundled(".claude-plugin/plugin.json"))
+    [listed] = json.loads(bundle.read_bundled(".claude-plugin/marketplace.json"))["plugins"]
+    assert "version" not in plugin and "version" not in listed

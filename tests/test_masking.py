@@ -32,6 +32,9 @@ BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
         ("aws_secret_access_key = ", BODY, ""),
         ("https://hooks.slack.com/services/", "T0/B0/" + BODY, ""),
         ("postgres://app:", BODY, "@db/app"),
+        ("postgres://app:", "correct-horse-battery", "@db/app"),
+        ("postgres://app:", "%21(pass)word%21", "@db/app"),
+        ("", "hf_" + "qWzRtYpLkM" * 4, ""),
     ],
 )
 @pytest.mark.parametrize("around", ["{}", "+KEY={}\n", '"one\\n{}"', "密钥是{}。"])
@@ -50,6 +53,14 @@ def test_a_token_is_masked_wherever_it_stands(label, secret, after, around):
         "aws_secret_access_key = settings.read('aws')",
         f'if "{BEGIN}" in text:\n    reject_the_uploaded_certificate()',
         "commit " + "3f9a" * 10,
+        "postgresql://app:%(password)s@db mysql://app:%DB_PASSWORD%@db redis://:((secret))@db",
+        "amqp://app:__PASSWORD__@mq ftp://app:********@host",
+        "docker://node:20-bookworm@sha256:" + "3f9a" * 16,
+        "http://localhost:8080?email=ann@example.com",
+        "github_pat_expiration_warning_days = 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",
+        "glpat-rotation-policy-v2-enabled sk-admin-panel-header--is-collapsed",
+        "secretAccessKey: credentialsFromTheEnvironmentProvider,",
+        "hooks.slack.com/services/YOUR_TEAM/YOUR_CHANNEL/YOUR_TOKEN",
     ],
 )
 def test_ordinary_text_is_left_alone(text):

@@ -8,7 +8,9 @@ import pytest
 
 from council_clerk.transports import read_tools
 from council_clerk.transports.call import MAX_TOOL_BYTES
+from council_clerk.transports.project_copy import copy_for
 from council_clerk.transports.read_tools import RESULT_BYTES, ReadTools
+from support.calls import request
 from support.endpoints import track
 
 TOKEN = "ghp_" + "a1B2c3D4e" * 4
@@ -131,3 +133,20 @@ def test_a_file_that_git_keeps_encrypted_is_out_of_reach(tmp_path):
     shelf = ReadTools(track(tmp_path, files) / "app", {})
     assert shelf.use("list", {}) == "a.py"
     assert shelf.use("search", {"text": "HIDDEN"}) == "Nothing found."
+
+
+def test_outputs_that_a_git_filter_strips_are_never_served(tmp_path):
+    cell = {"source": ["show(patients)"], "outputs": [{"text": ["HIDDEN"]}]}
+    notebook = json.dumps({"cells": [cell], "metadata": {"widgets": {"state": "HIDDEN"}}})
+    files = {"own/a.ipynb": notebook, "own/broken.ipynb": notebook[:-1], "shared.ipynb": notebook}
+    track(tmp_path, {**files, ".gitattributes": "own/*.ipynb filter=strip-output\n"})
+    tools = ReadTools(tmp_path, {})
+    shown = tools.use("read", {"path": "own/a.ipynb"})
+    assert "show(patients)" in shown and "HIDDEN" not in shown
+    assert tools.use("read", {"path": "own/broken.ipynb"}).startswith("Error")
+    assert tools.use("search", {"text": "HIDDEN", "path": "own"}) == "Nothing found."
+    copied = copy_for(request(project=tmp_path)).rglob("*.ipynb")
+    assert {path.name: "HIDDEN" in path.read_text() for path in copied} == {
+        "a.ipynb": False,
+        "shared.ipynb": True,
+    }

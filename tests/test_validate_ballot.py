@@ -332,3 +332,25 @@ def test_any_vote_may_rate_the_severity(vote, given, read):
         entry["condition"] = "run the drill"
     (cast,) = read_ballot(json.dumps({"ballots": [entry]}), 1, ()).votes
     assert (cast.kind, cast.severity) == (vote, read)
+
+
+@pytest.mark.parametrize(
+    "second", ["COST-PROPORTIONAL", "COST_PROPORTIONAL.", "Cost proportional", "and N-TRESHOLD-MET"]
+)
+def test_a_misspelt_criterion_is_not_a_reason(second):
+    ballot = read_ballot(f"item 1: REJECT: TRACES, {second}", 1, ())
+    assert ballot.votes[0].kind == "INVALID" and "is not a criterion" in ballot.errors[0]
+
+
+@pytest.mark.parametrize("votes", ['{"ballots": [{"item": 1, "vote": "APPROVE"}]}', "1: APPROVE"])
+@pytest.mark.parametrize(
+    "around",
+    [
+        "<answer>{}</answer>",
+        "My votes:\n<final_answer>\n{}\n</final_answer>\n",
+        "```\n<a>{}</a>\n```",
+    ],
+)
+def test_tags_around_a_ballot_are_only_form(votes, around):
+    assert read_ballot(around.format(votes), 1, ()) == ((Vote("APPROVE"),), ())
+    assert read_ballot(around.format(votes + "\nBut only if it is tested."), 1, ()).errors

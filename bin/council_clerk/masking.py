@@ -21,6 +21,11 @@ _BEFORE_END = r"""(?=[\s"'\\nr,#>*+-]{0,200}-END )"""
 _BASE64 = r"(?:[A-Za-z0-9+/=]|\\/)"
 _KEY_END = r"""[\s"'`#>*+-]{0,200}-----END [A-Z ]{0,20}PRIVATE KEY"""
 _KEY_LINE = r"""[\s"'`#>*+-]{0,200}([A-Za-z0-9/=][A-Za-z0-9+/=]*)(?:\\[nr]|[\s"'`,+\\]){0,9}"""
+# A template's slot: %(password)s, %PASSWORD%, ((password)), __PASSWORD__ or a row of stars.
+_PLACEHOLDER = r"%\(\w+\)s|%%?[A-Za-z_]{3}\w*%%?|\(\([\w.-]+\)\)|__[A-Z_]+__|\*+"
+# Three or more words, as in snake_case, kebab-case or camelCase. Random tokens do not read so.
+_WORD = r"(?:[a-z]{1,16}\d{0,3}|[A-Z]{1,16}\d{0,3}|\d{1,4})"
+_IDENTIFIER = rf"{_WORD}(?:[_/-]{{1,2}}{_WORD}){{2,}}|[a-z]{{0,16}}(?:[A-Z][a-z]{{2,15}}){{3,}}"
 _FULL_KEY_LINE = 60  # characters; only a key's last line is shorter
 
 
@@ -28,6 +33,24 @@ _FULL_KEY_LINE = 60  # characters; only a key's last line is shorter
 class _Shape:
     starts: list[str]
     rest: str  # a regular expression
+    may_be_words: bool = False  # a person chose it, so it is masked even if it reads like a name
+
+    def mask_token(self, found: re.Match[str]) -> str:
+        """What replaces a match that is a secret from its first character to its last."""
+        return found[0] if self._is_code(found[1]) else MASK
+
+    def mask_group(self, found: re.Match[str]) -> str:
+        """What replaces a match whose first group is the secret, and whose label stays."""
+        if self._is_code(found[1]):
+            return found[0]
+        text = found.string
+        return text[found.start() : found.start(1)] + MASK + text[found.end(1) : found.end()]
+
+    def _is_code(self, value: str) -> bool:
+        """Whether a value of this shape is a placeholder or an identifier, and so no secret."""
+        if re.fullmatch(_PLACEHOLDER, value):
+            return True
+        return not self.may_be_words and bool(re.fullmatch(_IDENTIFIER, value))
 
 
 @dataclass(frozen=True)
@@ -79,11 +102,11 @@ def mask_secrets(text: str) -> str:
     for shape in _secrets().tokens:
         for start in shape.starts:
             if start in text:
-                text = re.sub(_starting_a_word(start) + shape.rest, MASK, text)
+                text = re.sub(f"{_starting_a_word(start)}({shape.rest})", shape.mask_token, text)
     for shape in _secrets().labelled:
         for start in shape.starts:
             if start in text:
-                text = re.sub(re.escape(start) + shape.rest, _mask_group, text)
+                text = re.sub(re.escape(start) + shape.rest, shape.mask_group, text)
     return text
 
 
@@ -124,8 +147,3 @@ def _starting_a_word(start: str) -> str:
     """The literal comes first, which makes the search quick. A written `\\n` ends a word."""
     literal = re.escape(start)
     return rf"{literal}(?:(?<![A-Za-z0-9]{literal})|(?<=\\[nrt]{literal}))"
-
-
-def _mask_group(found: re.Match[str]) -> str:
-    text = found.string
-    return text[found.start() : found.start(1)] + MASK + text[found.end(1) : found.end()]

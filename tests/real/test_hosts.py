@@ -245,11 +245,11 @@ def test_claude_is_installed_but_unusable_when_its_login_is_refused(tmp_path):
 def test_claude_validates_the_plugin(tmp_path, manifest):
     env = make_sandbox(tmp_path, "http://127.0.0.1:9").env
     source = copy_project(tmp_path / "council")
-    succeed(
-        ["claude", "plugin", "validate", "--strict", source / ".claude-plugin" / manifest],
-        env,
-        source,
-    )
+    command = ["claude", "plugin", "validate", source / ".claude-plugin" / manifest]
+    said = succeed(command, env, source)
+    # The one warning is meant: a fixed version would keep updates from users.
+    assert said.count("Found 1 warning:") == 1 and "No version specified" in said
+    assert " warnings:" not in said
 
 
 def test_the_hosts_are_the_pinned_versions():

@@ -1,8 +1,9 @@
-"""Checks Python, the hosts, the config and the providers. Each fault gets a cause and a fix."""
+"""Checks Python, git, hosts, config and providers. Each fault gets a cause and a fix."""
 
 from __future__ import annotations
 
 import platform
+import re
 import sys
 import threading
 import time
@@ -18,7 +19,7 @@ from ..model import HOST, Route
 from ..planning.config import Config, user_path
 from ..planning.roster import load_roster
 from ..planning.seat_map import own_routes, parse_route
-from ..project import find_program
+from ..project import GitError, find_program, git_text
 from ..setup.folder import SkillFolder
 from ..setup.hosts import HOSTS, Host
 from ..transports.call import Query
@@ -26,6 +27,7 @@ from ..transports.providers import Provider
 from .flags import Parser
 from .output import print_json, print_progress, print_text
 
+OLDEST_GIT = (2, 31)  # the first that takes settings from GIT_CONFIG_COUNT
 PROBE_SECONDS = 60
 PROBE_PROMPT = 'Reply with this JSON object and nothing else: {"word": "ready"}'
 PROBE_SCHEMA = {"type": "object", "required": ["word"], "properties": {"word": {"type": "string"}}}
@@ -42,7 +44,7 @@ class Diagnosis:
 
 def doctor(argv: Sequence[str]) -> int:
     parser = Parser(
-        "doctor", "Check Python, hosts, config and providers. Only --probe calls a model."
+        "doctor", "Check Python, git, hosts, config and providers. Only --probe calls a model."
     )
     parser.add_argument(
         "--probe",
@@ -53,7 +55,7 @@ def doctor(argv: Sequence[str]) -> int:
     parser.add_json()
     args = parser.parse_args(argv)
     about = f"{sys.executable}, with council {VERSION}"
-    checks = [Diagnosis("Python", platform.python_version(), "ok", about)]
+    checks = [Diagnosis("Python", platform.python_version(), "ok", about), _check_git()]
     for host in HOSTS.values():
         checks.append(_check_host(host))
     checks += _check_config(Config(Path.cwd()), args.probe)
@@ -65,6 +67,22 @@ def doctor(argv: Sequence[str]) -> int:
     if healthy:
         return 0
     return SetupError.exit_code
+
+
+def _check_git() -> Diagnosis:
+    """Whether git is new enough to review a change. A panel needs no git, so none is no fault."""
+    check = partial(Diagnosis, "Programs", "git")
+    oldest = ".".join(map(str, OLDEST_GIT))
+    fix = f"Reviews need git {oldest} or later: https://git-scm.com/downloads"
+    if not find_program("git"):
+        return check("not found", f"git is not on PATH. {fix}")
+    try:
+        version = git_text(Path.cwd(), "--version").strip()
+    except (GitError, OSError) as error:
+        return check("broken", f"{error} {fix}", fault=True)
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        return check("too old", f"{version}. {fix}", fault=True)
+    return check("ok", version)
 
 
 def _check_host(host: Host) -> Diagnosis:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from . import failures, wire
@@ -12,6 +13,9 @@ PATH = "/chat/completions"
 XAI_TICKS_PER_DOLLAR = 10**10
 # Vendors keep a model's thinking under these names, and refuse a later turn that lacks it.
 THINKING = ("reasoning", "reasoning_content", "reasoning_details", "extra_content")
+
+# Gemini's reasons to stop. OpenRouter passes them on as the native reason.
+BOTCHED_CALL = r"MALFORMED_FUNCTION_CALL|UNEXPECTED_TOOL_CALL"
 
 headers = wire.bearer
 
@@ -35,6 +39,10 @@ def read(reply: Json, sent: Json) -> Reply:
     choice = reply["choices"][0]
     message = choice["message"]
     delivery = _counted(message.get("content"), reply.get("model"), reply.get("usage") or {})
+    reasons = f"{choice.get('finish_reason')} {choice.get('native_finish_reason')}"
+    if botched := re.search(BOTCHED_CALL, reasons, re.I):
+        words = f"The model made a tool call that could not be read ({botched[0]})"
+        return Reply(wire.failed(delivery, "garbled", words), botched_call=True)
     if choice.get("error"):
         return Reply(replace(delivery, text="", failure=failures.classify(None, choice["error"])))
     if message.get("refusal"):

@@ -15,6 +15,7 @@ from .wire import Json, anthropic_tokens, count, delivered
 
 # Codex and Gemini give the last two for every failed connection, an untrusted certificate included.
 UNREACHABLE = re.compile("certificate|fetch failed|error sending request", re.I)
+INELIGIBLE_ADVICE = "Signing in again will not help: use an API key, or another provider."
 TRUST_ADVICE = f"{failures.TRUST_THE_CERTIFICATE} Set NODE_EXTRA_CA_CERTS to the same file."
 
 
@@ -77,6 +78,8 @@ def _codex(out: str, err: str) -> Delivery:
 
 
 def _gemini(out: str, err: str) -> Delivery:
+    if not out.strip() and (refusal := re.search(r"IneligibleTierError: .*", err)):
+        return Delivery(failure=failures.named("auth", refusal[0], INELIGIBLE_ADVICE))
     result = json.loads(out.strip() or err[err.rfind("\n{") + 1 :])
     if error := result.get("error"):
         return _error(error.get("code"), error, err)

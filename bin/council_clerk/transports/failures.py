@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Iterable
@@ -65,7 +66,7 @@ STATUSES = {
 # Vendors report these under a 400 or a 429, or with no status at all.
 WORDINGS = {
     "billing": r"insufficient.(quota|credits|balance)|credit balance|payment required",
-    "context": r"context.(length|size|window)|prompt is too long"
+    "context": r"context.(length|size|window|limit)|prompt is too long"
     r"|maximum (prompt length|number of tokens)",
     "auth": r"(invalid|incorrect|valid|missing).(x-)?api.key|api.key (is )?(not valid|missing)"
     r"|unauthorized|authentication|not (logged|signed) in|/login|auth method"
@@ -123,10 +124,25 @@ def _own_words(error: Any) -> str:
     if isinstance(error, list) and error:
         return _own_words(error[0])
     if isinstance(error, dict):
+        if upstream := _upstream_words(error.get("metadata")):
+            return f"{_own_words(error.get('message'))}: {upstream}"
         for key in ("error", "message", "detail", "data"):
             if error.get(key):
                 return _own_words(error[key])
     return error if isinstance(error, str) else ""
+
+
+def _upstream_words(metadata: Any) -> str:
+    """The real reason behind OpenRouter's "Provider returned error", or "" if it gives none."""
+    if not isinstance(metadata, dict):
+        return ""
+    if isinstance(metadata.get("reasons"), list):  # why moderation flagged the prompt
+        return ", ".join(map(str, metadata["reasons"]))
+    raw = metadata.get("raw")
+    if isinstance(raw, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            return _own_words(json.loads(raw)) or raw
+    return _own_words(raw)
 
 
 def encodable(text: str) -> str:

@@ -32,6 +32,7 @@ NAMED_BY = {
     "text": r"text\.format|schema",
     "think": r"\bthink",
 }
+FEWEST_REPLY_TOKENS = 1024  # with less room than this, the prompt is too long
 SAFE_ANTHROPIC_TOKENS = 4096  # every model allows this much
 
 
@@ -94,6 +95,22 @@ def named_in(complaint: str, ask: HttpRequest, body: Json, refused: Refused) -> 
         if name not in refused and re.search(words, complaint, re.I):
             return name
     return ""
+
+
+def limit_that_fits(complaint: str, body: Json) -> Json:
+    """A lower token limit, if the complaint is that prompt and reply together pass the context."""
+    if found := re.search(r"limit: (\d{1,9}) \+ (\d{1,9}) (?:>|\\u003e) (\d{1,9})", complaint):
+        excess = int(found[1]) + int(found[2]) - int(found[3])
+    elif found := re.search(
+        r"length is (\d{1,9}) tokens.{0,40}requested \D{0,9}(\d{1,9})", complaint
+    ):
+        excess = int(found[2]) - int(found[1])
+    else:
+        return {}
+    for name in TOKEN_LIMITS:
+        if isinstance(body.get(name), int) and body[name] - excess >= FEWEST_REPLY_TOKENS:
+            return {name: body[name] - excess}
+    return {}
 
 
 def schema_in(body: Json) -> str:

@@ -35,10 +35,11 @@ def exchange(provider: Provider, wanted: HttpRequest) -> tuple[HttpRequest, Repl
         remembered = dict(remembered)
     suspected: dict[str, str] = {}
     backoff = {cause: list(steps) for cause, steps in BACKOFF_SECONDS.items()}
+    reply_limit: Json = {}  # lowered for this prompt alone
     while True:
         refused = {**remembered, **suspected}  # a copy, as other threads add to it
         ask = http_body.adapted(provider, wanted, refused)
-        body = http_body.build(provider, ask, refused)
+        body = http_body.build(provider, ask, refused) | reply_limit
         response = _post(provider, ask, body)
         if isinstance(response, Failure):
             return ask, Reply(Delivery(failure=response))
@@ -51,7 +52,9 @@ def exchange(provider: Provider, wanted: HttpRequest) -> tuple[HttpRequest, Repl
                 reply = reply._replace(delivery=replace(reply.delivery, raw=raw))
             return ask, reply
         refusal = failure.cause == "request" or re.search(NO_TOOLS, raw)
-        if refusal and (name := http_body.named_in(raw, ask, body, refused)):
+        if not reply_limit and (reply_limit := http_body.limit_that_fits(raw, body)):
+            pass
+        elif refusal and (name := http_body.named_in(raw, ask, body, refused)):
             remembered[name] = raw
         elif refusal and (name := http_body.schema_in(body)):
             suspected[name] = raw  # Gemini refuses a schema without saying so
@@ -71,7 +74,7 @@ def exchange(provider: Provider, wanted: HttpRequest) -> tuple[HttpRequest, Repl
 
 
 def _failed(reply: Reply, failure: Failure, raw: str) -> Reply:
-    return Reply(replace(reply.delivery, failure=failure, raw=raw))
+    return Reply(replace(reply.delivery, failure=failure, raw=raw), botched_call=reply.botched_call)
 
 
 def _post(provider: Provider, ask: HttpRequest, body: Json) -> Response | Failure:

@@ -16,6 +16,7 @@ from .wire import HttpRequest, Json, Reply, ToolExchange
 
 MOST_CALLS_A_TURN = 16
 ANSWER_NOW = "You can call no more tools. Now give your whole reply, in the shape asked for."
+BOTCHED_CALL = "[A tool call could not be read, so the model is asked again without tools.]"
 SECONDS_TO_ANSWER = 60
 
 
@@ -38,7 +39,18 @@ def go_on(provider: Provider, ask: HttpRequest, reply: Reply) -> Delivery:
         query.on_turn(_turn(reply.delivery, step))
         query.before_resend()
         ask, reply = exchange(provider, ask._replace(steps=(*ask.steps, step), last=last))
+    if reply.botched_call and not ask.last:
+        return _answer_without_tools(provider, ask, reply)
     return replace(reply.delivery, had_tools=True)
+
+
+def _answer_without_tools(provider: Provider, ask: HttpRequest, botched: Reply) -> Delivery:
+    """Asks again after a botched tool call. The model keeps whatever it has already read."""
+    ask.query.on_turn(ToolTurn(transcript=BOTCHED_CALL, **botched.delivery.token_fields()))
+    ask.query.before_resend()
+    if ask.steps:
+        return replace(exchange(provider, ask._replace(last=True))[1].delivery, had_tools=True)
+    return replace(exchange(provider, ask._replace(tools=()))[1].delivery, refused_tools=True)
 
 
 def _is_unfinished(reply: Reply, schema: Json) -> bool:

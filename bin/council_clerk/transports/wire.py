@@ -69,6 +69,7 @@ class Reply(NamedTuple):
     delivery: Delivery
     calls: tuple[ToolCall, ...] = ()
     said: tuple[Json, ...] = ()
+    botched_call: bool = False  # the vendor dropped a tool call that it could not parse
 
 
 class Api(Protocol):
@@ -205,6 +206,8 @@ def ended(delivery: Delivery, reason: Any) -> Delivery:
         # The partial answer stays, so that the retry can be shown it.
         failure = failures.named("length", "Ran out of tokens before the reply was complete")
         return replace(delivery, failure=failure)
+    if reason == "schema_enforcement_failed":  # Anthropic says to discard what came, and ask again
+        return failed(delivery, "garbled", f"The reply did not fit its schema ({reason})")
     if reason in ("refusal", "content_filter"):
         return failed(delivery, "refusal", f"The provider stopped the reply ({reason})")
     return delivery

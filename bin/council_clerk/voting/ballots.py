@@ -53,7 +53,7 @@ def _entries(text: str, items: int) -> list[tuple[int, Vote]]:
         raise ValueError(f"{items} items are too many; a ballot holds at most {MAX_ITEMS}")
     if len(text.encode("utf-8", "replace")) > MAX_BYTES:
         raise ValueError(f"the reply is over {MAX_BYTES} bytes; send only votes and short reasons")
-    answer = strip_thinking(text)
+    answer = _without_wrapping_tags(strip_thinking(text))
     key = re.search(r"""(?i)["'](?:ballots|vote)["']\s*:""", answer)
     if key and not is_labelled(answer[: key.end()].rpartition("\n")[2]):
         before, value, after = split_json(answer)
@@ -71,6 +71,17 @@ def _entries(text: str, items: int) -> list[tuple[int, Vote]]:
     if len(others) > 1 and UNFILLED in others and only_invalid:
         raise ValueError("the reply repeats the template; send your own votes")
     return entries
+
+
+def _without_wrapping_tags(answer: str) -> str:
+    """The answer less a pair of tags around its votes, such as <answer> and </answer>."""
+    closing = re.search(r"</([\w-]{1,30})>(?=[\s`]*\Z)", answer)
+    if not closing:
+        return answer
+    opening = re.search(rf"(?m)(?:^|(?<=[:.]))[ \t]{{0,9}}<{closing[1]}>", answer)
+    if not opening:
+        return answer
+    return answer[: opening.start()] + answer[opening.end() : closing.start()]
 
 
 def _only_vote(votes: list[Vote], is_unresolved: bool) -> Vote:

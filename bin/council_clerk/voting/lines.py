@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from typing import NamedTuple
 
@@ -200,9 +201,19 @@ def _vote(block: _Block) -> Vote:
         return invalid_vote(f"{quote_excerpt(written)} holds a second vote; give exactly one")
     if word[1].upper() == "QUALIFY":
         return qualify_vote(text)
-    if unknown := re.match(_UNKNOWN_CRITERION, text.translate(_PLAIN).lstrip()):
-        names.append(unknown[1])
+    if unknown := _unknown_criterion(text.translate(_PLAIN).lstrip()):
+        names.append(unknown)
     return reject_vote(names, text)
+
+
+def _unknown_criterion(reason: str) -> str:
+    """The made-up or misspelt criterion that a reason starts with, or "" if it starts with none."""
+    if unknown := re.match(_UNKNOWN_CRITERION, reason):
+        return unknown[1]
+    first_phrase = re.split(r"[:,;.|—)]| - ", reason[:80].removeprefix("and "))[0]
+    known = list(map(letters_only, CRITERIA))
+    is_misspelt = difflib.get_close_matches(letters_only(first_phrase), known, cutoff=0.8)
+    return first_phrase if is_misspelt else ""
 
 
 def _approval(rest: _Line, is_crossed: bool) -> Vote:
