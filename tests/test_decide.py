@@ -1,5 +1,7 @@
 """Decisions written into the repository, and read back in a clone that has no runs."""
 
+import errno
+import io
 import shutil
 from datetime import date
 from pathlib import Path
@@ -177,3 +179,21 @@ def test_only_a_decision_that_stands_has_a_review_ahead(council, word):
     assert ("Review on" in council("list").out) == (word == "confirmed")
     shutil.rmtree(".council")
     assert ("Review on" in council("list").out) == (word == "confirmed")
+
+
+def test_a_write_that_fails_leaves_no_file_and_can_be_repeated(council, monkeypatch):
+    class FullDisk(io.FileIO):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    def open_on_full_disk(path, mode="r", *more, **options):
+        return FullDisk(path, mode) if mode == "xb" else really_open(path, mode, *more, **options)
+
+    panel(council, "--quick")
+    really_open = Path.open
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", open_on_full_disk)
+        done = council("decide")
+    assert done.code == 3 and "No space left" in done.err
+    assert list(Path("docs/decisions").iterdir()) == []
+    assert council("decide", "--json").json["file"] == FILE

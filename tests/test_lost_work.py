@@ -311,3 +311,27 @@ def test_a_demo_is_the_default_only_for_reading_and_is_never_decided(council):
         done = council(*command)
         assert done.code == 2 and demo in done.err and "is a demo" in done.err
     assert not Path("docs").exists()
+
+
+def test_clean_keeps_the_runs_that_a_reopened_run_builds_on(council):
+    first = council.host(*QUICK, "Go?")["run"]
+    second = council.host(first, "We lost a customer.", command="reopen")["run"]
+    third = council.host(second, "And another.", command="reopen")["run"]
+    for run in (first, second):
+        os.utime(council.folder(run) / "events.jsonl", (0, 0))
+    assert council("clean", "--older-than", "5", "--yes", "--json").json["runs"] == []
+    assert council("clean", "--yes", "--json").json["runs"] == [first, second, third]
+
+
+def test_snapshots_and_old_diffs_go_only_with_the_last_run(council):
+    council.host(*QUICK, "Go?")
+    start(council)
+    kept = [Path(".council/snapshots/objects/ab"), Path(".council/changes/0123.diff")]
+    for path in kept:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o444)
+    assert council("clean", "--yes", "--json").json["stores"] == []
+    assert all(path.exists() for path in kept)
+    done = council("clean", "--yes", "--unfinished", "--json")
+    assert done.json["stores"] == ["snapshots", "changes"]
+    assert not any(path.parent.exists() for path in kept)

@@ -372,7 +372,7 @@ def test_the_build_is_the_same_in_any_copy_and_follows_the_templates(council, tm
     (package / "skill/tally.py").write_text("")
 
     def built():
-        code = "from council_clerk import bundle; print(bundle.build(), end='')"
+        code = "from council_clerk import bundle; print(bundle.build_digest(), end='')"
         return subprocess.check_output([sys.executable, "-c", code], cwd=package.parent, text=True)
 
     assert built() == bundle.build_digest()

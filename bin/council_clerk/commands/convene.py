@@ -218,7 +218,8 @@ def _run_to_end(clerk: Clerk, args: argparse.Namespace) -> int:
     with record.hold("calling", patience=1) as held:
         if not held:
             raise UsageError(f"Another process is calling the seats of run {record.id}.")
-        while calls := Runner(clerk, print_progress).call():
+        runner = Runner(clerk, print_progress)
+        while calls := runner.call():
             with record.locked():
                 if any(is_the_hosts(clerk, call) for call in calls):
                     raise UsageError(

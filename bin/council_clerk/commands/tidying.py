@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..record import scripts
-from ..record.cleaning import Sweep, plan_sweep, remove_runs
+from ..record.cleaning import Sweep, plan_sweep, remove_swept
 from ..record.decisions import find_run
 from ..record.events import Cancelled
 from ..record.folders import other_histories, run_folders_above
@@ -22,6 +22,7 @@ STOPPING_SECONDS = 10
 
 
 def cancel(argv: Sequence[str]) -> int:
+    """The `cancel` command: ends a run for good, and waits for its provider calls to stop."""
     parser = Parser("cancel", "Stop a run for good. Its replies stay on disk.")
     parser.add_run()
     parser.add_json()
@@ -46,6 +47,7 @@ def cancel(argv: Sequence[str]) -> int:
 
 
 def clean(argv: Sequence[str]) -> int:
+    """The `clean` command: shows what can go, and removes it once the user agrees."""
     parser = Parser("clean", "Show the runs that can go, and remove them once you agree.")
     parser.add_argument(
         "--older-than",
@@ -59,19 +61,21 @@ def clean(argv: Sequence[str]) -> int:
     parser.add_json()
     args = parser.parse_args(argv)
     found = run_folders_above(Path.cwd())
-    sweep = plan_sweep(found[0], args.older_than, args.unfinished) if found else Sweep()
-    has_work = bool(sweep.runs or sweep.changes)
+    sweep = Sweep()
+    if found:
+        sweep = plan_sweep(found[0], days=args.older_than, unfinished=args.unfinished)
+    has_work = bool(sweep.runs or sweep.stores)
     if not args.json:
-        print_text(_listing(sweep) + other_histories(Path.cwd()))
-    agreed = has_work and (args.yes or (not args.json and _confirmed()))
+        print_text(_describe_sweep(sweep) + other_histories(Path.cwd()))
+    agreed = has_work and (args.yes or (not args.json and _user_confirms()))
     if agreed:
-        remove_runs(sweep)
+        remove_swept(found[0], sweep)
     if args.json:
         print_json(
             {
                 "removed": agreed,
                 "runs": [folder.name for folder in sweep.runs],
-                "changes": [path.name for path in sweep.changes],
+                "stores": [path.name for path in sweep.stores],
                 "spared": sweep.spared,
             }
         )
@@ -80,9 +84,10 @@ def clean(argv: Sequence[str]) -> int:
     return 0
 
 
-def _listing(sweep: Sweep) -> str:
+def _describe_sweep(sweep: Sweep) -> str:
+    """What would be removed and what is spared, as the user sees it."""
     lines = []
-    for noun, paths in (("run", sweep.runs), ("stored diff", sweep.changes)):
+    for noun, paths in (("run", sweep.runs), ("shared folder", sweep.stores)):
         if paths:
             lines.append(f"To remove from {paths[0].parent}, {count_of(len(paths), noun)}:")
             lines += (f"  {path.name}" for path in paths)
@@ -93,7 +98,8 @@ def _listing(sweep: Sweep) -> str:
     return "\n".join(lines)
 
 
-def _confirmed() -> bool:
+def _user_confirms() -> bool:
+    """Asks at the terminal whether to remove. With no terminal, the answer is no."""
     if not (os.isatty(0) and os.isatty(1)):
         return False
     print_progress("Remove them, with their reports and outcomes? (y/N)")

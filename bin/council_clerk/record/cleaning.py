@@ -1,113 +1,144 @@
-"""Picks the runs and stored diffs that can go, and removes them."""
+"""Picks the runs that `clean` can remove, and removes them."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import shutil
+import stat
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import UsageError
-from ..locks import hold_lock
+from ..model import Plan
 from . import scripts
 from .decisions import Key, closing_events, parent_key
-from .folders import CHANGES, began_here, claim_id, is_real_folder, runs_in
+from .folders import (
+    CHANGES,
+    SNAPSHOTS,
+    began_here,
+    claim_id,
+    is_being_called,
+    is_real_folder,
+    runs_in,
+)
 from .log import EVENTS
 from .run import Run, read_plan
 
 DAY_SECONDS = 86_400
-STARTING_SECONDS = 60  # a diff this fresh may belong to a run that is being made
+
+Family = dict[Path, "Plan | None"]  # related runs; the plan of an unreadable one is None
 
 
 @dataclass
 class Sweep:
+    """What `clean` would remove, and what it would spare."""
+
     runs: list[Path] = field(default_factory=list)
-    changes: list[Path] = field(default_factory=list)
+    stores: list[Path] = field(default_factory=list)  # folders that all the runs share
     spared: dict[str, str] = field(default_factory=dict)  # runs that are old enough, and why
 
 
-def plan_sweep(history: Path, days: float, unfinished: bool) -> Sweep:
-    """A run goes with its follow-ups. Their age counts from the last thing that happened."""
-    sweep = Sweep()
-    needed: set[str] = set()
-    freed: set[str] = set()
-    for family in _families(history):
+def plan_sweep(history: Path, *, days: float, unfinished: bool) -> Sweep:
+    """Chooses what can go from a folder of runs, and removes nothing yet.
+
+    A run, its follow-ups and the runs that reopen it go together or not at all, because the
+    standing of a finding is spread over them. Their age counts from the last thing that happened.
+    """
+    sweep, is_any_left = Sweep(), False
+    for family in _group_families(history):
         if days and min(map(_idle_seconds, family)) < days * DAY_SECONDS:
-            needed.update(map(_stored_diff, family))
-        elif spared := _spared(family, unfinished):
-            needed.update(map(_stored_diff, family))
+            is_any_left = True
+        elif spared := _reasons_to_spare(family, unfinished):
+            is_any_left = True
             sweep.spared.update(spared)
         else:
-            freed.update(map(_stored_diff, family))
             sweep.runs += family
-    changes = history.parents[1] / CHANGES
-    if is_real_folder(changes):
-        for path in sorted(changes.iterdir()):
-            if path.name in needed or path.name[0] == "." or path.is_dir():
-                continue
-            if path.name in freed or time.time() - path.lstat().st_mtime > STARTING_SECONDS:
-                sweep.changes.append(path)
+    if not is_any_left:
+        stores = [history.parents[1] / name for name in (SNAPSHOTS, CHANGES)]
+        sweep.stores = list(filter(is_real_folder, stores))
     return sweep
 
 
-def remove_runs(sweep: Sweep) -> None:
-    for folder in sweep.runs:
+def remove_swept(history: Path, sweep: Sweep) -> None:
+    """Removes what `plan_sweep` chose."""
+    for folder in reversed(sweep.runs):  # newest first, so that an interruption leaves no orphan
         claim_id(folder)
         with contextlib.suppress(UsageError):
             scripts.remove_proofs(Run(folder))
         # Renamed first, so that an interruption leaves no half of a run to be listed.
         folder.rename(folder.with_name(f".removed-{os.urandom(6).hex()}"))
-    for history in {folder.parent for folder in sweep.runs}:
-        for leftover in filter(is_real_folder, list(history.glob(".removed-*"))):
-            shutil.rmtree(leftover)
-    for path in sweep.changes:
-        path.unlink(missing_ok=True)
+    for leftover in filter(is_real_folder, list(history.glob(".removed-*"))):
+        shutil.rmtree(leftover)
+    if runs_in(history):  # one may have begun while the user was being asked
+        sweep.stores = []
+    for store in sweep.stores:
+        _remove_store(store)
 
 
-def _families(history: Path) -> list[list[Path]]:
-    """Each run with its follow-ups."""
-    families: dict[Key, list[Path]] = {}
-    for folder in runs_in(history):
-        key = folder.name, 0
+def _remove_store(store: Path) -> None:
+    """Removes a shared folder. Git makes its objects read-only, and Windows then keeps them."""
+    if os.name == "nt":
+        for path in store.rglob("*"):
+            if not path.is_symlink():
+                path.chmod(stat.S_IWRITE)
+    shutil.rmtree(store)
+
+
+def _group_families(history: Path) -> list[Family]:
+    """Groups the runs by the first run that each builds on, oldest first within a group."""
+    plans: Family = dict.fromkeys(runs_in(history))
+    parents: dict[Key, Key] = {}
+    for folder in plans:
         with contextlib.suppress(UsageError):
-            plan = read_plan(folder)
-            key = parent_key(plan) if plan.follows else (folder.name, plan.seed)
-        families.setdefault(key, []).append(folder)
+            plan = plans[folder] = read_plan(folder)
+            if plan.follows:
+                parents[folder.name, plan.seed] = parent_key(plan)
+            elif plan.reopens:
+                parents[folder.name, plan.seed] = plan.reopens, plan.seed
+    families: dict[Key, Family] = {}
+    for folder, readable in plans.items():
+        first = _first_ancestor((folder.name, readable.seed if readable else 0), parents)
+        families.setdefault(first, {})[folder] = readable
     return list(families.values())
 
 
+def _first_ancestor(run: Key, parents: dict[Key, Key]) -> Key:
+    """The run at the top of this one's line. A renamed folder can make the line a circle."""
+    seen = set()
+    while run in parents and run not in seen:
+        seen.add(run)
+        run = parents[run]
+    return run
+
+
 def _idle_seconds(folder: Path) -> float:
+    """How long ago anything last happened to a run."""
     log = folder / EVENTS
     return time.time() - (log if log.is_file() else folder).stat().st_mtime
 
 
-def _spared(family: list[Path], unfinished: bool) -> dict[str, str]:
-    reasons = {folder.name: _reason_to_spare(folder, unfinished) for folder in family}
+def _reasons_to_spare(family: Family, unfinished: bool) -> dict[str, str]:
+    """Why each run of a family stays, by id. Empty if all of them can go."""
+    reasons = {}
+    for folder, plan in family.items():
+        reasons[folder.name] = _own_reason_to_spare(folder, plan, unfinished)
     for name, reason in reasons.items():
         if reason:
             return {other: why or f"kept with {name}" for other, why in reasons.items()}
     return {}
 
 
-def _reason_to_spare(folder: Path, unfinished: bool) -> str:
+def _own_reason_to_spare(folder: Path, plan: Plan | None, unfinished: bool) -> str:
+    """Why one run must stay, whatever its relatives do. Empty if it need not."""
     if not began_here(folder):
         return "copied or cloned here, so remove it by hand"
-    with hold_lock(folder / "live/calling.lock", patience=0) as free:
-        if not free:
-            return "its seats are being called"
+    if is_being_called(folder):
+        return "its seats are being called"
     if unfinished:
         return ""
-    try:
-        read_plan(folder)
-        return "" if closing_events(folder) else "unfinished; --unfinished removes it"
-    except UsageError:
-        return "unreadable; --unfinished removes it"
-
-
-def _stored_diff(folder: Path) -> str:
     with contextlib.suppress(UsageError):
-        if change := read_plan(folder).change:
-            return Path(change.stored_at).name
-    return ""
+        if plan:
+            return "" if closing_events(folder) else "unfinished; --unfinished removes it"
+    return "unreadable; --unfinished removes it"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import html
 import json
-import os
 import re
 import unicodedata
 from dataclasses import dataclass, field
@@ -11,10 +11,13 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from ..errors import UsageError
 from ..model import Plan
 from .decisions import Key
 from .events import Entry, Outcome
+from .folders import replace_file
 
 MAX_CHARACTERS = 2 << 20
 SLUG_BYTES = 60
@@ -36,6 +39,8 @@ _NOTED = re.compile(rf"\(({'|'.join(STATUS_AFTER)}) ([0-9]{{4}}-[0-9]{{2}}-[0-9]
 
 @dataclass(frozen=True)
 class DecisionFile:
+    """What `list` reads from a file that `decide` wrote."""
+
     path: Path
     run: str
     seed: int
@@ -51,24 +56,31 @@ class DecisionFile:
 
     @property
     def key(self) -> Key:
+        """The id and seed of the run that made this decision."""
         return self.run, self.seed
 
     @property
     def is_closed(self) -> bool:
+        """Whether its status says that the decision no longer holds."""
         return self.status.lower().startswith(CLOSED)
 
     @property
     def outcomes(self) -> list[Outcome]:
+        """The outcome that its status records, if it records one."""
         noted = _NOTED.search(self.status)
         return [Outcome(date=noted[2], outcome=noted[1])] if noted else []
 
 
 def status_after(noted: Outcome) -> str:
+    """The status that a decision's file gets from this outcome."""
     return f"{STATUS_AFTER[noted.outcome]} ({noted.outcome} {noted.date})"
 
 
 def front_matter(run_id: str, plan: Plan, entry: Entry, status: str, below: Path) -> str:
-    """`below` leads from the repository's root to the folder that the run's paths start from."""
+    """The YAML lines that open a decision's file.
+
+    `below` leads from the repository's root to the folder that the run's paths start from.
+    """
     lines = [f"status: {status}", f"date: {plan.created[:10]}"]
     is_real = not plan.replay
     if entry.review_on and is_real:
@@ -85,10 +97,12 @@ def front_matter(run_id: str, plan: Plan, entry: Entry, status: str, below: Path
 
 
 def leads_through_link(folder: Path, top: Path) -> bool:
+    """Whether any step from `top` down to this path is a link."""
     return folder.resolve() != top.resolve() / folder.relative_to(top)
 
 
 def markdown_files(folder: Path, top: Path) -> list[Path]:
+    """The Markdown files in a folder, by name, leaving out links."""
     if leads_through_link(folder, top) or not folder.is_dir():
         return []
     paths = []
@@ -99,8 +113,8 @@ def markdown_files(folder: Path, top: Path) -> list[Path]:
 
 
 def read_decision_file(path: Path) -> DecisionFile | None:
-    """None for a file that `decide` did not write."""
-    text = _text(path)
+    """Parses a decision's file. None for a file that `decide` did not write."""
+    text = _read_start(path)
     if not _MARK.search(text):
         return None
     front = _FRONT_MATTER.match(text)
@@ -108,7 +122,7 @@ def read_decision_file(path: Path) -> DecisionFile | None:
         raise UsageError(f"{path.name}: its front matter must come first, between two --- lines.")
     if not _MARK.search(front[1]):
         return None
-    fields, body = _fields(front[1], path), text[front.end() :]
+    fields, body = _parse_front_matter(front[1], path), text[front.end() :]
     named = re.fullmatch(r"(\w+) (.+) ([0-9a-f]{8,16})", fields.get("council-run", ""))
     if not named:
         raise UsageError(f"{path.name}: council-run must hold a protocol, an id and a key.")
@@ -117,21 +131,23 @@ def read_decision_file(path: Path) -> DecisionFile | None:
         run=named[2],
         seed=int(named[3], 16),
         protocol=named[1],
-        title=_first(r"^# +(.*)", body) or path.stem,
-        answer=_first(r"^## +Decision Outcome\s+(.*)", body),
+        title=_first_plain_match(r"^# +(.*)", body) or path.stem,
+        answer=_first_plain_match(r"^## +Decision Outcome\s+(.*)", body),
         status=fields.get("status", ""),
         date=fields.get("date", ""),
-        review_on=_review_date(fields.get("review-on"), path),
+        review_on=_parse_review_date(fields.get("review-on"), path),
         reopens=fields.get("council-reopens", ""),
-        reverse_if=list(filter(None, [_first(r"^[-*] +\*\*Reverse if:\*\* (.*)", body)])),
-        citations=_citations(fields.get("council-cited") or [], path),
+        reverse_if=list(
+            filter(None, [_first_plain_match(r"^[-*] +\*\*Reverse if:\*\* (.*)", body)])
+        ),
+        citations=_parse_citations(fields.get("council-cited") or [], path),
     )
 
 
 def find_decision_file(folder: Path, top: Path, key: Key) -> Path | None:
     """The file of a run. One that names it but cannot be read is an error, not an absence."""
     for path in markdown_files(folder, top):
-        if f"{key[0]} {key[1]:08x}" in _text(path):
+        if f"{key[0]} {key[1]:08x}" in _read_start(path):
             file = read_decision_file(path)
             if file and file.key == key:
                 return path
@@ -139,6 +155,7 @@ def find_decision_file(folder: Path, top: Path, key: Key) -> Path | None:
 
 
 def write_decision_file(folder: Path, top: Path, title: str, text: str) -> Path:
+    """Writes a new file under the folder's next number. If that fails, no file is left."""
     if leads_through_link(folder, top):
         raise UsageError(f"{folder} leads through a link. Set `decisions` to a real folder.")
     if folder.exists() and not folder.is_dir():
@@ -148,33 +165,36 @@ def write_decision_file(folder: Path, top: Path, title: str, text: str) -> Path:
     for path in folder.iterdir():
         if number := _NUMBER.match(path.name):
             highest = max(highest, int(number[1]))
-    path = folder / f"{highest + 1:04}-{_slug(title)}.md"
-    with path.open("xb") as file:
-        file.write(text.encode())
+    path = folder / f"{highest + 1:04}-{_file_name_words(title)}.md"
+    data = text.encode()
+    file = path.open("xb")
+    try:
+        with file:
+            file.write(data)
+    except BaseException:  # a full disk or Ctrl-C: half a file would pass for the decision
+        path.unlink()
+        raise
     return path
 
 
 def set_status(path: Path, status: str) -> None:
-    """Every other byte stays as it is."""
+    """Changes the status in a decision's file, and no other byte."""
     data, value = path.read_bytes(), f" {status}".encode()
     opening = re.split(rb"(?<=[\r\n])---", data[data.index(b"---") :], maxsplit=1)[0]
     front, found = _STATUS.subn(lambda line: line[1] + value, opening, count=1)
     if not found:
         front += b"status:" + value + opening[len(opening.rstrip(b"\r\n")) :]
-    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
-    draft.write_bytes(data.replace(opening, front, 1))
-    draft.chmod(path.stat().st_mode)
-    draft.replace(path)
+    replace_file(path, data.replace(opening, front, 1))
 
 
-def _text(path: Path) -> str:
+def _read_start(path: Path) -> str:
+    """A file's text, up to MAX_CHARACTERS."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return file.read(MAX_CHARACTERS)
 
 
-def _fields(text: str, path: Path) -> dict[str, Any]:
-    import yaml
-
+def _parse_front_matter(text: str, path: Path) -> dict[str, Any]:
+    """The keys and values of a file's front matter, or an error that names the fault."""
     try:
         # Plain strings throughout, so that a mistyped date gets a message of its own.
         fields = yaml.load(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
@@ -191,7 +211,8 @@ def _fields(text: str, path: Path) -> dict[str, Any]:
     return fields
 
 
-def _review_date(typed: str | None, path: Path) -> str:
+def _parse_review_date(typed: str | None, path: Path) -> str:
+    """A typed review date as YYYY-MM-DD. Empty if there is none."""
     if not typed:
         return ""
     try:
@@ -200,7 +221,8 @@ def _review_date(typed: str | None, path: Path) -> str:
         raise UsageError(f"{path.name}: review-on must be a date as YYYY-MM-DD.") from None
 
 
-def _citations(cited: Any, path: Path) -> list[Any]:
+def _parse_citations(cited: Any, path: Path) -> list[Any]:
+    """The path, line and checksum of each entry under `council-cited`."""
     citations = []
     for entry in cited if isinstance(cited, list) else [cited]:
         parts = isinstance(entry, str) and re.fullmatch(r"(.+):([0-9]{1,9}) ([0-9a-f]{8})", entry)
@@ -210,17 +232,16 @@ def _citations(cited: Any, path: Path) -> list[Any]:
     return citations
 
 
-def _first(pattern: str, body: str) -> str:
-    """One line of the file, without its Markdown."""
-    import html
-
+def _first_plain_match(pattern: str, body: str) -> str:
+    """The first text that a pattern captures in the file, without its Markdown."""
     found = re.search(pattern, body, re.M)
     if not found:
         return ""
     return html.unescape(re.sub(r"\\(.)|\*\*", r"\1", found[1])).strip()
 
 
-def _slug(title: str) -> str:
+def _file_name_words(title: str) -> str:
+    """A title as the short, hyphenated part of a file's name."""
     kept = ""
     for char in unicodedata.normalize("NFC", title.lower()):
         if unicodedata.category(char)[0] in "LMN":

@@ -32,20 +32,24 @@ class RunOutline(NamedTuple):
 
     @property
     def key(self) -> Key:
+        """The run's id and seed."""
         return self.folder.name, self.plan.seed
 
     @property
     def conclusion(self) -> Concluded | None:
+        """The event that concluded the run, if it has concluded."""
         if self.tail and isinstance(self.tail[0], Concluded):
             return self.tail[0]
         return None
 
 
 def read_outline(folder: Path) -> RunOutline:
+    """Reads a run's plan and the end of its log."""
     return RunOutline(folder, read_plan(folder), closing_events(folder))
 
 
 def parent_key(plan: Plan) -> Key:
+    """The id and seed of the run that a follow-up belongs to."""
     return plan.follows, plan.follows_seed
 
 
@@ -171,6 +175,7 @@ class History:
 
 
 def follow_ups(run: Run) -> list[RunOutline]:
+    """The fixes, rechecks and questions that belong to a run, oldest first."""
     return _relatives(run).followers.get((run.id, run.plan.seed), [])
 
 

@@ -7,16 +7,18 @@ import re
 from pathlib import Path
 
 from ..errors import UsageError
+from ..locks import hold_lock
 from ..project import repository_root
 
 RUNS = Path(".council/runs")
-CHANGES = Path(".council/changes")
+CHANGES = Path(".council/changes")  # where earlier releases stored large diffs
 SNAPSHOTS = Path(".council/snapshots")
 IDS = Path(".council/ids")  # an empty file for each id that was ever given out
 _ORIGIN = "live/origin"
 
 
-def _order(folder: Path) -> list[int]:
+def _numbers_in_id(folder: Path) -> list[int]:
+    """The numbers in a run's id, by which runs sort from oldest to newest."""
     return [int(number) for number in re.findall("[0-9]+", folder.name)]
 
 
@@ -32,17 +34,18 @@ def run_folders_above(start: Path) -> list[Path]:
 
 
 def is_real_folder(path: Path) -> bool:
+    """Whether this is a folder, and neither it nor its parent is a link."""
     return path.is_dir() and not path.is_symlink() and not path.parent.is_symlink()
 
 
 def runs_in(history: Path) -> list[Path]:
-    """Oldest first."""
+    """The runs in one `.council/runs` folder, oldest first."""
     runs = []
     with os.scandir(history) as entries:
         for entry in entries:
             if entry.name[0] != "." and entry.is_dir(follow_symlinks=False):
                 runs.append(history / entry.name)
-    return sorted(runs, key=_order)
+    return sorted(runs, key=_numbers_in_id)
 
 
 def all_runs(start: Path) -> list[Path]:
@@ -62,16 +65,33 @@ def own_runs(start: Path) -> list[Path]:
 
 
 def began_here(folder: Path) -> bool:
-    """False for a run that was cloned or copied, whose plan the user may never have seen."""
+    """Whether a folder was made on this disk. The user may never have seen a cloned one's plan."""
     origin = folder / _ORIGIN
     return origin.is_file() and origin.read_bytes() == _identity(folder)
 
 
+def mark_as_begun_here(folder: Path) -> None:
+    """Stamps a new folder so that `began_here` knows it, and knows no copy of it."""
+    (folder / _ORIGIN).parent.mkdir(exist_ok=True)
+    (folder / _ORIGIN).write_bytes(_identity(folder))
+
+
+def is_being_called(folder: Path) -> bool:
+    """Whether a living process is calling this run's providers."""
+    lock = folder / "live/calling.lock"
+    if not (began_here(folder) and lock.is_file()):
+        return False
+    with hold_lock(lock, patience=0) as is_free:
+        return not is_free
+
+
 def _identity(folder: Path) -> bytes:
+    """What a folder keeps when it is renamed, and loses when it is copied: its inode."""
     return b"%d" % folder.stat().st_ino
 
 
 def other_histories(start: Path) -> str:
+    """A line for each further folder of runs above the nearest, to add to a message."""
     return "".join(f"\nMore runs are in {runs}." for runs in run_folders_above(start)[1:])
 
 
@@ -108,10 +128,10 @@ def private_folder(project: Path, name: Path) -> Path:
 
 
 def new_draft(project: Path) -> Path:
+    """Makes a hidden folder in which a new run is put together before it gets an id."""
     draft = private_folder(project, RUNS) / f".draft-{os.urandom(6).hex()}"
-    (draft / "live").mkdir(parents=True)
-    (draft / "inbox").mkdir()
-    (draft / _ORIGIN).write_bytes(_identity(draft))
+    (draft / "inbox").mkdir(parents=True)
+    mark_as_begun_here(draft)
     return draft
 
 
@@ -119,7 +139,7 @@ def publish_draft(draft: Path, day: str) -> Path:
     """Gives a complete draft the day's next id that was never used."""
     number = 0
     for run in filter(began_here, draft.parent.glob(f"{day}-*")):
-        number = max(number, _order(run)[1])
+        number = max(number, _numbers_in_id(run)[1])
     while True:
         number += 1
         folder = draft.with_name(f"{day}-{number}")
@@ -128,9 +148,21 @@ def publish_draft(draft: Path, day: str) -> Path:
 
 
 def claim_id(folder: Path) -> bool:
-    """Only one process ever gets True for an id."""
+    """Reserves a run's id for ever. Only one process ever gets True for an id."""
     try:
         (private_folder(folder.parents[2], IDS) / folder.name).touch(exist_ok=False)
     except FileExistsError:
         return False
     return True
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """Writes a user's file in one step, keeping its mode. A failure leaves it as it was."""
+    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        draft.write_bytes(data)
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -9,21 +11,24 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from ..model import FORMAT
+from ..model import FORMAT, HOST
 from ..project import repository_root
 from . import decision_files
 from .citations import Sources
 from .decision_files import DecisionFile
 from .decisions import History, Key, RunOutline, parent_key, read_outline
 from .events import Entry, Outcome
-from .folders import all_runs, began_here
+from .folders import all_runs, began_here, is_being_called
 from .log import EVENTS
-from .run import Damaged, resume_command
+from .run import Damaged, Run
+from .spending import cost_in_log
 from .standing import Standing
 
 
 @dataclass(frozen=True)
 class ListedRun:
+    """One row of `list`: a run, or a decision's file that has no run here."""
+
     id: str  # for a decision that has no run here, its file
     protocol: str
     question: str
@@ -38,6 +43,8 @@ class ListedRun:
     what_if: bool = False
     copied: bool = False  # it did not begin here
     go_on: str = ""  # for an unfinished run that can go on, the command
+    running: bool = False  # a provider is being called, or a host's seat is within its deadline
+    cost_usd: float | None = None  # of the requests whose price is known
     due: bool = False
     changed: list[str] = field(default_factory=list)
     reopened_as: str = ""
@@ -51,17 +58,25 @@ class ListedRun:
 
 @dataclass(frozen=True)
 class UnreadableRun:
+    """The row of a run or file that cannot be read, with the reason."""
+
     id: str
     error: str
 
 
-def list_decisions_here(start: Path, folder: Path) -> list[ListedRun | UnreadableRun]:
-    """The runs, newest first, and then the files in `folder` that have no run here."""
-    return _Log(start, folder).rows()
+def list_decisions_here(start: Path, folder: Path, clerk: str) -> list[ListedRun | UnreadableRun]:
+    """The runs, newest first, and then the decision files in `folder` that have no run here.
+
+    `clerk` is how the user runs the clerk, for the commands that a row offers.
+    """
+    return _DecisionLog(start, folder, clerk).list_rows()
 
 
-class _Log:
-    def __init__(self, start: Path, folder: Path) -> None:
+class _DecisionLog:
+    """The runs and decision files of one project, read once and matched with each other."""
+
+    def __init__(self, start: Path, folder: Path, clerk: str) -> None:
+        self._clerk = clerk
         self._top = repository_root(start)
         self._folders = all_runs(start)
         project = self._folders[0].parents[2] if self._folders else start
@@ -74,7 +89,8 @@ class _Log:
         self._read_files(folder)
         self._read_runs()
 
-    def rows(self) -> list[ListedRun | UnreadableRun]:
+    def list_rows(self) -> list[ListedRun | UnreadableRun]:
+        """Every row in the order shown. A follow-up is inside its parent's row."""
         rows: dict[Path, ListedRun | UnreadableRun] = dict(self._unreadable)
         for run in self._history.runs.values():
             if parent_key(run.plan) not in self._history.runs:
@@ -89,18 +105,20 @@ class _Log:
         return ordered + [rows[path] for path in sorted(rows, reverse=True)]
 
     def _read_files(self, folder: Path) -> None:
+        """Reads the decision files in a folder, and notes which decisions they replace."""
         for path in decision_files.markdown_files(folder, self._top):
             try:
                 file = decision_files.read_decision_file(path)
             except UsageError as error:
-                self._unreadable[path] = UnreadableRun(self._name(path), str(error))
+                self._unreadable[path] = UnreadableRun(self._path_from_root(path), str(error))
                 continue
             if file:
                 self._files.setdefault(file.key, file)
                 if file.reopens:
-                    self._successors[file.reopens, file.seed] = self._name(path)
+                    self._successors[file.reopens, file.seed] = self._path_from_root(path)
 
     def _read_runs(self) -> None:
+        """Reads the outline of each run, and notes which runs they replace."""
         for folder in self._folders:
             try:
                 run = read_outline(folder)
@@ -113,13 +131,12 @@ class _Log:
                 self._successors[plan.reopens, plan.seed] = folder.name
 
     def _run_row(self, run: RunOutline) -> ListedRun:
-        plan, entry, go_on = run.plan, _entry(run), ""
-        if not run.tail and plan.format == FORMAT:
-            go_on = resume_command(run.folder.name, plan.hosted)
+        """The row of a run, with those of its follow-ups."""
+        plan, entry = run.plan, _read_entry(run)
         followers = self._history.followers.get(run.key, []) if plan.is_council else []
         is_decision = plan.is_council and not (plan.replay or plan.what_if)
         try:
-            changed = _changed(entry.citations, self._sources) if is_decision else []
+            changed = _changed_places(entry.citations, self._sources) if is_decision else []
         except (ValueError, TypeError, AttributeError):
             raise Damaged(run.folder, EVENTS, "is unreadable") from None
         row = ListedRun(
@@ -136,18 +153,33 @@ class _Log:
             replay=bool(plan.replay),
             what_if=plan.what_if,
             copied=not began_here(run.folder),
-            go_on=go_on,
+            cost_usd=cost_in_log((run.folder / EVENTS).read_bytes()),
             changed=changed,
             follows=plan.follows,
             branch=plan.change.branch if plan.change else "",
             follow_ups=list(map(self._run_row, followers)),
             items=self._history.standing(run) if plan.is_audit else [],
         )
-        return self._reviewed(row, run.key) if is_decision else self._succeeded(row, run.key)
+        if not run.tail and plan.format == FORMAT:
+            row = self._with_way_on(row, Run(run.folder))
+        if is_decision:
+            return self._with_file_and_due(row, run.key)
+        return self._with_successor(row, run.key)
+
+    def _with_way_on(self, row: ListedRun, run: Run) -> ListedRun:
+        """Adds whether an unfinished run is at work, and the command that would continue it."""
+        is_called = is_being_called(run.folder)
+        if run.plan.replay or (is_called and not run.plan.hosted):
+            return replace(row, running=is_called)
+        command = "next" if run.plan.hosted else "run --resume"
+        go_on = f"{self._clerk} {command} {shlex.quote(run.id)}"
+        running = is_called or _has_seat_with_host(run)
+        return replace(row, go_on=go_on + ("" if running else _caps_to_raise(run)), running=running)
 
     def _file_row(self, file: DecisionFile) -> ListedRun:
+        """The row of a decision that has a file and no run here."""
         row = ListedRun(
-            id=self._name(file.path),
+            id=self._path_from_root(file.path),
             protocol=file.protocol,
             question=file.title,
             created=file.date,
@@ -157,32 +189,55 @@ class _Log:
             review_on=file.review_on,
             reverse_if=file.reverse_if,
             outcomes=file.outcomes,
-            changed=_changed(file.citations, self._top_sources),
+            changed=_changed_places(file.citations, self._top_sources),
         )
-        return self._reviewed(row, file.key)
+        return self._with_file_and_due(row, file.key)
 
-    def _reviewed(self, row: ListedRun, key: Key) -> ListedRun:
-        """A teammate may have changed the file since, so it counts along with the run."""
-        row, outcomes, is_closed = self._succeeded(row, key), row.outcomes, False
+    def _with_file_and_due(self, row: ListedRun, key: Key) -> ListedRun:
+        """Adds a decision's file and successor to its row, and whether it is due for review.
+
+        A teammate may have changed the file since, so it counts along with the run.
+        """
+        row, outcomes, is_closed = self._with_successor(row, key), row.outcomes, False
         if file := self._files.get(key):
-            name = self._name(file.path)
+            name = self._path_from_root(file.path)
             row = replace(row, file=name, file_status=file.status, review_on=file.review_on)
             outcomes = sorted(file.outcomes + outcomes, key=lambda noted: noted.date)
             is_closed = file.is_closed
-        if is_closed or row.reopened_as or not _is_due(row.review_on, outcomes):
-            return row
-        return replace(row, due=True)
+        still_holds = not (is_closed or row.reopened_as)
+        return replace(row, due=True) if still_holds and _is_due(row.review_on, outcomes) else row
 
-    def _succeeded(self, row: ListedRun, key: Key) -> ListedRun:
+    def _with_successor(self, row: ListedRun, key: Key) -> ListedRun:
+        """Adds the run or file that reopened this one, if any did."""
         if key in self._successors:
             return replace(row, reopened_as=self._successors[key])
         return row
 
-    def _name(self, path: Path) -> str:
+    def _path_from_root(self, path: Path) -> str:
+        """A file's path as `list` shows it."""
         return path.relative_to(self._top).as_posix()
 
 
-def _entry(run: RunOutline) -> Entry:
+def _has_seat_with_host(run: Run) -> bool:
+    """Whether a host's seat has yet to reply and still has time. The clerk can see no more."""
+    for call, sent in run.dispatches.items():
+        if sent.provider == HOST and call not in run.settled and sent.deadline > time.time():
+            return True
+    return False
+
+
+def _caps_to_raise(run: Run) -> str:
+    """The flags without which a run that is at a cap would pause again. They double the cap."""
+    spent, flags = run.spent, ""
+    if run.max_calls is not None and spent.calls >= run.max_calls:
+        flags += f" --max-calls {2 * spent.calls}"
+    if run.max_cost is not None and spent.cost_usd and spent.cost_usd >= run.max_cost:
+        flags += f" --max-cost {2 * spent.cost_usd:.3g}"
+    return flags
+
+
+def _read_entry(run: RunOutline) -> Entry:
+    """What the log keeps of a run's result, or a stand-in if it has none."""
     if run.conclusion is None:
         return Entry(status="cancelled") if run.tail else Entry()
     if not (run.folder / "result.json").exists():
@@ -191,6 +246,7 @@ def _entry(run: RunOutline) -> Entry:
 
 
 def _is_due(review_on: str, outcomes: list[Outcome]) -> bool:
+    """Whether the review date has come, and no outcome has settled the matter."""
     if not review_on or review_on > str(date.today()):
         return False
     if outcomes and outcomes[-1].outcome in ("revised", "reversed"):
@@ -200,8 +256,8 @@ def _is_due(review_on: str, outcomes: list[Outcome]) -> bool:
     )
 
 
-def _changed(citations: Sequence[Any], sources: Sources) -> list[str]:
-    """Lines that merely moved have not changed."""
+def _changed_places(citations: Sequence[Any], sources: Sources) -> list[str]:
+    """The cited lines that are no longer in their files. Lines that merely moved still are."""
     places = []
     for path, line, line_sum in citations:
         if line_sum not in sources.line_sums(path):

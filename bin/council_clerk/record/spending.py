@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ..model import HOST, Tokens
 from .events import Dispatched, Event, Paid, Resent
+
+# Quotes inside a JSON string are escaped, so no seat's text can match this.
+_PRICE = re.compile(rb'"cost_usd": ([0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?)')
 
 
 @dataclass(frozen=True)
@@ -19,9 +23,9 @@ class Spent(Tokens):
 
 
 def total_spending(events: Sequence[Event]) -> Spent:
+    """Adds up the calls, tokens and cost in a run's events."""
     calls = host_calls = 0
     paid = []
-    # In billionths of a dollar, because Pythons differ in how they add floats.
     prices = []
     for event in events:
         if isinstance(event, (Dispatched, Resent)):
@@ -31,21 +35,33 @@ def total_spending(events: Sequence[Event]) -> Spent:
         if isinstance(event, Paid):
             paid.append(event)
             if event.cost_usd is not None:
-                prices.append(round(event.cost_usd * 1e9))
+                prices.append(event.cost_usd)
     return Spent(
         calls=calls,
         unpriced_calls=max(0, calls - host_calls - len(prices)),
         host_calls=host_calls,
-        input_tokens=_total(event.input_tokens for event in paid),
-        output_tokens=_total(event.output_tokens for event in paid),
-        cached_tokens=_total(event.cached_tokens for event in paid),
-        written_tokens=_total(event.written_tokens for event in paid),
-        reasoning_tokens=_total(event.reasoning_tokens for event in paid),
-        cost_usd=sum(prices) / 1e9 if prices else None,
+        input_tokens=_add_reported(event.input_tokens for event in paid),
+        output_tokens=_add_reported(event.output_tokens for event in paid),
+        cached_tokens=_add_reported(event.cached_tokens for event in paid),
+        written_tokens=_add_reported(event.written_tokens for event in paid),
+        reasoning_tokens=_add_reported(event.reasoning_tokens for event in paid),
+        cost_usd=_add_prices(prices),
     )
 
 
-def _total(counts: Iterable[int | None]) -> int | None:
+def cost_in_log(log: bytes) -> float | None:
+    """The known cost of a run, from its unparsed log: `list` has no time to parse them all."""
+    return _add_prices([float(price) for price in _PRICE.findall(log)])
+
+
+def _add_prices(prices: Sequence[float]) -> float | None:
+    """The sum in dollars, or None if no price is known."""
+    # In billionths of a dollar, because Pythons differ in how they add floats.
+    return sum(round(price * 1e9) for price in prices) / 1e9 if prices else None
+
+
+def _add_reported(counts: Iterable[int | None]) -> int | None:
+    """The sum of the counts that were reported, or None if none was."""
     total = None
     for count in counts:
         if count is not None:
