@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from council_clerk.transports import project_copy
 from council_clerk.transports.call import SEAT_MARK, Interrupted
+from council_clerk.transports.cli import project_copy
 from council_clerk.transports.providers import load_providers
 from support.calls import LONG, request, verdict
 
@@ -116,7 +116,7 @@ def test_the_copy_holds_only_what_a_seat_may_read(tmp_path):
     (project / "untracked").write_text("private", encoding="utf-8")
     attached = {".council/changes/1.diff": "diff", "../outside": "up", "/far/away": "far"}
     asked = request(project=project, attached=attached)
-    copy = project_copy.copy_for(asked)
+    copy = project_copy.get_project_copy(asked)
     found = contents(copy)
     assert "GEMINI.md" in found.pop(project_copy.LEFT_OUT)
     source = found.pop("src/a.py")
@@ -128,22 +128,22 @@ def test_the_copy_holds_only_what_a_seat_may_read(tmp_path):
         ".council/attached/far/away": "far",
     }
     assert (tmp_path / "outside").read_text(encoding="utf-8") == "private"
-    assert project_copy.copy_for(asked) == copy
+    assert project_copy.get_project_copy(asked) == copy
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_FILES", 2), ("MAX_BYTES", 4)])
 def test_the_copy_is_bounded_and_names_what_it_lacks(tmp_path, monkeypatch, limit, value):
     monkeypatch.setattr(project_copy, limit, value)
     tracked(tmp_path, {"a": "aa", "b": "bb", "c": "cc"})
-    copy = project_copy.copy_for(request(project=tmp_path, attached={"z": "zz"}))
+    copy = project_copy.get_project_copy(request(project=tmp_path, attached={"z": "zz"}))
     assert contents(copy) == {"z": "zz", "a": "aa", project_copy.LEFT_OUT: "b\nc\n"}
 
 
 def test_the_copy_goes_when_the_process_ends(tmp_path):
     source = (
-        "from council_clerk.transports.project_copy import copy_for\n"
+        "from council_clerk.transports.cli.project_copy import get_project_copy\n"
         "from support.calls import request\n"
-        "print(copy_for(request(attached={'a': 'a'})))"
+        "print(get_project_copy(request(attached={'a': 'a'})))"
     )
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     printed = subprocess.check_output([sys.executable, "-c", source], cwd=tmp_path, env=env)
@@ -219,6 +219,8 @@ def test_an_untrusted_certificate_names_the_variables_to_set(stand_in):
         ("one\ndraft\nmore\n\x1b[2A\x1b[Jtwo", "one\ntwo"),
         ("\x1b]0;title\x07\x1b[1;32mgreen\x1b(B\x1b[m", "green"),
         ("cax\bt", "cat"),
+        ("kept\r\x1b[0m\r\nlast\x1b[1G", "kept\nlast"),
+        ("a long spinner\rok", "ok"),
         ("old\x1b[2J\x1b[Hnew", "new"),
         ("a\x1b[999999999999C\x1b[99999999Bb", "ab"),
         ("one\r\n\ttwo [1m 語\r\n", "one\n\ttwo [1m 語\n"),
@@ -351,3 +353,8 @@ def test_an_account_that_gemini_turns_away_is_a_refused_login(stand_in):
     delivery = stand_in(f"sys.exit({said!r})", "gemini").send(request())
     assert verdict(delivery) == ("auth", False, "provider")
     assert "no longer supported" in delivery.failure.message
+
+
+def test_a_cli_that_prints_without_end_is_stopped(stand_in):
+    delivery = stand_in("while True: print('x' * 1_000_000); time.sleep(0.005)").send(request())
+    assert verdict(delivery) == ("crash", True, "") and "20 MB" in delivery.failure.message

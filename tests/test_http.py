@@ -2,8 +2,6 @@
 
 import json
 import socket
-import subprocess
-import sys
 import time
 from email.utils import formatdate
 from urllib.parse import urlsplit
@@ -15,9 +13,9 @@ import yaml
 from council_clerk import bundle
 from council_clerk.errors import UsageError
 from council_clerk.transports.call import Interrupted
-from council_clerk.transports.http_post import proxy_for
+from council_clerk.transports.http.post import proxy_for
 from council_clerk.transports.providers import BUILT_IN, load_providers
-from council_clerk.transports.wire import strict
+from council_clerk.transports.schemas import enforceable_schema
 from support.calls import LONG, request, verdict
 from support.endpoints import APIS, KEY, Waits, chat, endpoint, error, exchange, keyed  # noqa: F401
 from support.server import Raw, Server
@@ -97,7 +95,7 @@ def test_a_strict_schema_requires_every_key_and_keeps_fields_named_like_keywords
         "type": "object",
         "properties": {"pattern": {"const": "x"}, "a b": {"type": "string", "pattern": "."}},
     }
-    assert strict({"type": "array", "uniqueItems": True, "items": row}) == {
+    assert enforceable_schema({"type": "array", "uniqueItems": True, "items": row}) == {
         "type": "array",
         "items": {
             "type": "object",
@@ -306,10 +304,3 @@ def test_a_proxy_carries_remote_calls_only(monkeypatch):
     assert sent.headers["Proxy-Authorization"] == "Basic dXNlcjpwYXNz"
     for host in ("inside.invalid", "localhost:1", "[::1]", "127.0.0.2"):
         assert proxy_for(urlsplit(f"https://{host}")) is None
-
-
-def test_the_http_transport_loads_nothing_that_a_plain_call_does_not_use():
-    unused = {"subprocess", "urllib.request", "council_clerk.transports.read_tools"}
-    code = f"import sys, council_clerk.transports.http_api; print({unused} & set(sys.modules))"
-    loaded = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=bundle.PACKAGE.parent)
-    assert loaded.strip() == b"set()"

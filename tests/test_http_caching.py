@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from council_clerk.transports import caching
+from council_clerk.transports.http import caching
 from council_clerk.transports.providers import load_providers
 from support.calls import request
 from support.endpoints import endpoint, error, exchange, keyed  # noqa: F401

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from council_clerk.transports import http_post
+from council_clerk.transports.http import post
 from support.calls import request, verdict
 from support.endpoints import APIS, Waits, endpoint, error, exchange, keyed  # noqa: F401
 from support.server import Raw, Server
@@ -133,7 +133,7 @@ def test_more_room_than_a_model_has_does_not_cost_the_user_their_limit():
 
 
 def test_a_call_keeps_its_connection_alive(monkeypatch):
-    keep_alive = http_post._keep_alive
+    keep_alive = post._keep_connection_alive
     options = []
 
     def watched(opened):
@@ -141,7 +141,7 @@ def test_a_call_keeps_its_connection_alive(monkeypatch):
         options.append(opened.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))
         options.append(opened.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL))
 
-    monkeypatch.setattr(http_post, "_keep_alive", watched)
+    monkeypatch.setattr(post, "_keep_connection_alive", watched)
     exchange(["hi"])
     assert options[0] and options[1] == 30
 

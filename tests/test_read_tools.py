@@ -6,10 +6,10 @@ import random
 
 import pytest
 
-from council_clerk.transports import read_tools
 from council_clerk.transports.call import MAX_TOOL_BYTES
-from council_clerk.transports.project_copy import copy_for
-from council_clerk.transports.read_tools import RESULT_BYTES, ReadTools
+from council_clerk.transports.cli.project_copy import get_project_copy
+from council_clerk.transports.http import read_tools
+from council_clerk.transports.http.read_tools import RESULT_BYTES, ReadTools
 from support.calls import request
 from support.endpoints import track
 
@@ -145,7 +145,7 @@ def test_outputs_that_a_git_filter_strips_are_never_served(tmp_path):
     assert "show(patients)" in shown and "HIDDEN" not in shown
     assert tools.use("read", {"path": "own/broken.ipynb"}).startswith("Error")
     assert tools.use("search", {"text": "HIDDEN", "path": "own"}) == "Nothing found."
-    copied = copy_for(request(project=tmp_path)).rglob("*.ipynb")
+    copied = get_project_copy(request(project=tmp_path)).rglob("*.ipynb")
     assert {path.name: "HIDDEN" in path.read_text() for path in copied} == {
         "a.ipynb": False,
         "shared.ipynb": True,

@@ -12,7 +12,7 @@ from unittest import mock
 import pytest
 
 from council_clerk import bundle
-from council_clerk.transports.project_copy import copy_for
+from council_clerk.transports.cli.project_copy import get_project_copy
 from council_clerk.transports.providers import load_providers
 from support import server as scripted
 from support.calls import LONG, request, verdict
@@ -44,7 +44,7 @@ class Bench:
             subprocess.run(["git", *command], cwd=self.project, env=self.sandbox.env, check=True)
 
     def copy(self, **changes):
-        return copy_for(request(project=self.project, **changes))
+        return get_project_copy(request(project=self.project, **changes))
 
     def send(self, name, replies, prompt="hello", **changes):
         queue = list(replies)

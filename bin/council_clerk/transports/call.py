@@ -30,6 +30,8 @@ class ToolTurn(Tokens):
 
 @dataclass(frozen=True)
 class Query:
+    """One call to a model, the same for every transport."""
+
     prompt: str
     schema: dict[str, Any]
     model: str
@@ -48,6 +50,8 @@ class Query:
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a call gave no usable reply, and what may be tried next."""
+
     cause: str  # one word, such as auth, billing, model, timeout
     message: str  # the provider's own words and the next step, with no key in it
     retry: bool  # whether the seat's one retry could help
@@ -56,6 +60,11 @@ class Failure:
 
 @dataclass(frozen=True)
 class Delivery(Tokens):
+    """What came of a call: the reply's text, or a failure, and the tokens that it used.
+
+    A reply that ran out of tokens has both: `text` is as much of it as came.
+    """
+
     text: str = ""
     failure: Failure | None = None
     raw: str = ""  # what the provider sent when it was no reply, with no key in it

@@ -15,16 +15,19 @@ NOTEBOOK_SUFFIXES = (".ipynb", ".zpln")
 
 
 class Unreadable(Exception):
-    """Its words can go back to the model."""
+    """A seat asked for something that it cannot be given. The message is for the model."""
 
 
 class ProjectFiles:
+    """The files of one project that a provider's seat may read."""
+
     def __init__(self, project: Path, attached: Mapping[str, str]) -> None:
         self._root = project.resolve()
         self._attached = attached
 
     @cached_property
     def names(self) -> set[str]:
+        """The paths of the attachments, and of the tracked files that are no secret or record."""
         names = set(self._attached)
         tracked = tracked_files(self._root)
         for name in set(tracked) - encrypted_paths(self._root, tracked):
@@ -33,7 +36,7 @@ class ProjectFiles:
                 names.add(name)
         return names
 
-    def unmasked(self, name: str) -> str:
+    def read_unmasked(self, name: str) -> str:
         """The text of one of `names`. Mask it before any of it goes to a seat."""
         if name in self._attached:
             return self._attached[name]

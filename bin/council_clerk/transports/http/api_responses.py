@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ...model import Json
+from ..deliveries import as_failed, count_at, make_delivery
+from ..schemas import BOUNDS, enforceable_schema
 from . import wire
-from .wire import HttpRequest, Json, Reply, ToolCall, count
+from .wire import HttpReply, HttpRequest, ToolCall
 
 PATH = "/responses"
 
-headers = wire.bearer
+auth_headers = wire.bearer_header
 
 
-def body(ask: HttpRequest) -> Json:
-    items = wire.conversation(ask, _result_message, "input_text")
-    tools = [{"type": "function", "strict": False, **tool._asdict()} for tool in ask.tools]
+def build_body(request: HttpRequest) -> Json:
+    """The request as a Responses body."""
+    items = wire.conversation_messages(request, _result_message, "input_text")
+    tools = [{"type": "function", "strict": False, **tool._asdict()} for tool in request.tools]
     # Nothing is stored at the vendor, so the reasoning has to travel with each turn.
     sent: Json = {
         "input": items,
@@ -22,19 +26,19 @@ def body(ask: HttpRequest) -> Json:
         "store": False,
         "include": ["reasoning.encrypted_content"],
     }
-    if ask.effort:
-        sent["reasoning"] = {"effort": ask.effort}
-    if ask.last:
+    if request.effort:
+        sent["reasoning"] = {"effort": request.effort}
+    if request.last:
         sent["tool_choice"] = "none"
-    if ask.schema:
-        schema = wire.strict(ask.schema, wire.BOUNDS)
+    if request.schema:
+        schema = enforceable_schema(request.schema, BOUNDS)
         enforced = {"type": "json_schema", "name": "reply", "strict": True, "schema": schema}
         sent["text"] = {"format": enforced}
     return sent
 
 
-def translated(params: Json) -> Json:
-    """A user's params are written for chat completions."""
+def translate_params(params: Json) -> Json:
+    """A user's `params`, which are written for chat completions, under this API's names."""
     result = dict(params)
     for name in ("max_tokens", "max_completion_tokens"):
         if name in result:
@@ -44,7 +48,8 @@ def translated(params: Json) -> Json:
     return result
 
 
-def read(reply: Json, sent: Json) -> Reply:
+def read_reply(reply: Json, sent: Json) -> HttpReply:
+    """The text, tool calls and tokens in a response."""
     parts = []
     calls = []
     for item in reply["output"]:
@@ -53,19 +58,20 @@ def read(reply: Json, sent: Json) -> Reply:
         elif item["type"] == "message" and item.get("phase") != "commentary":
             parts += item["content"]
     usage = reply.get("usage")
-    tokens = count(usage, "input_tokens"), count(usage, "output_tokens")
+    tokens = count_at(usage, "input_tokens"), count_at(usage, "output_tokens")
     delivery = replace(
-        wire.delivered(parts, reply.get("model"), *tokens),
-        cached_tokens=count(usage, "input_tokens_details", "cached_tokens"),
-        written_tokens=count(usage, "input_tokens_details", "cache_write_tokens"),
-        reasoning_tokens=count(usage, "output_tokens_details", "reasoning_tokens"),
+        make_delivery(parts, reply.get("model"), *tokens),
+        cached_tokens=count_at(usage, "input_tokens_details", "cached_tokens"),
+        written_tokens=count_at(usage, "input_tokens_details", "cache_write_tokens"),
+        reasoning_tokens=count_at(usage, "output_tokens_details", "reasoning_tokens"),
     )
     for part in parts:
         if part.get("refusal"):
-            return Reply(wire.failed(delivery, "refusal", part["refusal"]))
+            return HttpReply(as_failed(delivery, "refusal", part["refusal"]))
     reason = (reply.get("incomplete_details") or {}).get("reason")
-    return Reply(wire.ended(delivery, reason), tuple(calls), tuple(reply["output"]))
+    return HttpReply(wire.apply_stop_reason(delivery, reason), tuple(calls), tuple(reply["output"]))
 
 
 def _result_message(call: ToolCall, result: str) -> Json:
+    """The item that gives the model one tool's result."""
     return {"type": "function_call_output", "call_id": call.id, "output": result}

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
 import re
 from collections.abc import Mapping
-from typing import cast
 
-from . import wire
-from .providers import Provider, merged
-from .wire import HttpRequest, Json
+from ...model import Json
+from ..settings import ProviderSettings, merge_settings
+from . import api_anthropic, api_ollama, api_openai, api_responses, caching, wire
+from .wire import HttpRequest
+
+APIS: dict[str, wire.Api] = {
+    "anthropic": api_anthropic,
+    "ollama": api_ollama,
+    "openai": api_openai,
+    "responses": api_responses,
+}
 
 # What an endpoint refused, and its complaint. A name is a parameter, or one of the next three.
 Refused = Mapping[str, str]
@@ -36,44 +42,45 @@ FEWEST_REPLY_TOKENS = 1024  # with less room than this, the prompt is too long
 SAFE_ANTHROPIC_TOKENS = 4096  # every model allows this much
 
 
-def api(name: str) -> wire.Api:
-    return cast(wire.Api, importlib.import_module(f".api_{name}", __package__))
-
-
-def adapted(provider: Provider, ask: HttpRequest, refused: Refused) -> HttpRequest:
-    """Settles the API, the tools, the cache marks and the schema of the next request."""
-    if not ask.steps:  # a conversation goes on as it began
+def adapt_request(
+    provider: ProviderSettings, request: HttpRequest, refused: Refused
+) -> HttpRequest:
+    """The request with its API, tools, cache marks and schema settled, given what was refused."""
+    if not request.steps:  # a conversation goes on as it began
         if TOOLS in refused:
-            ask = ask._replace(tools=(), api=provider.api)
-        elif TOOLS_IN_CHAT in refused and ask.tools:
-            ask = ask._replace(api="responses")
+            request = request._replace(tools=(), api=provider.api)
+        elif TOOLS_IN_CHAT in refused and request.tools:
+            request = request._replace(api="responses")
     marks = wire.CacheMarks()
     caches = provider.caches and CACHE not in refused
     if caches:
-        from . import caching
-
-        marks = caching.marks(provider.cache, ask)
+        marks = caching.cache_marks(provider.cache, request)
     # A schema differs from step to step, so it breaks a cache; and it can rule out tool calls.
-    if marks.shared_chars or (ask.tools and (caches or not ask.last)):
-        return ask._replace(marks=marks, schema={})
-    return ask._replace(marks=marks, schema=ask.query.schema)
+    tools_forbid_schema = request.tools and (caches or not request.last)
+    if marks.shared_chars or tools_forbid_schema:
+        return request._replace(marks=marks, schema={})
+    return request._replace(marks=marks, schema=request.query.schema)
 
 
-def build(provider: Provider, ask: HttpRequest, refused: Refused) -> Json:
-    own = {"model": ask.query.model, "stream": False, **api(ask.api).body(ask), **ask.marks.body}
+def assemble_body(provider: ProviderSettings, request: HttpRequest, refused: Refused) -> Json:
+    """The JSON to send: the API's body and the user's params, less what was refused or is empty."""
+    own = {
+        "model": request.query.model,
+        "stream": False,
+        **APIS[request.api].build_body(request),
+        **request.marks.body,
+    }
     params = provider.params
-    if ask.ran_out:
-        params = _with_more_room(params, ask.api)
-    if ask.api == "responses":
-        from .api_responses import translated
-
-        params = translated(params)
-    body = merged(own, params)
+    if request.ran_out:
+        params = _with_more_room(params, request.api)
+    if request.api == "responses":
+        params = api_responses.translate_params(params)
+    body = merge_settings(own, params)
     if own[TOOLS] and isinstance(params.get(TOOLS), list):
         body[TOOLS] = own[TOOLS] + params[TOOLS]
     for name, complaint in refused.items():
         if name != TOOLS:
-            _leave_out(body, name, complaint, ask.api)
+            _drop_parameter(body, name, complaint, request.api)
     sent = {}
     for name, value in body.items():
         if value not in ("", {}, [], None):
@@ -81,16 +88,16 @@ def build(provider: Provider, ask: HttpRequest, refused: Refused) -> Json:
     return sent
 
 
-def named_in(complaint: str, ask: HttpRequest, body: Json, refused: Refused) -> str:
-    """What the complaint refuses, of all that the body holds and that can be done without."""
+def refused_part(complaint: str, request: HttpRequest, body: Json, refused: Refused) -> str:
+    """The optional part of the body that a complaint names, or "" if it names none."""
     names = []
-    if ask.marks != wire.CacheMarks():
+    if request.marks != wire.CacheMarks():
         names.append(CACHE)
-    if ask.tools and not ask.steps:
-        if ask.api == "openai" and "/responses" in complaint:
+    if request.tools and not request.steps:
+        if request.api == "openai" and "/responses" in complaint:
             return TOOLS_IN_CHAT
         names.append(TOOLS)
-    for name in [*names, *_optional(body)]:
+    for name in [*names, *_optional_parameters(body)]:
         words = NAMED_BY.get(name, re.escape(name))
         if name not in refused and re.search(words, complaint, re.I):
             return name
@@ -113,15 +120,16 @@ def limit_that_fits(complaint: str, body: Json) -> Json:
     return {}
 
 
-def schema_in(body: Json) -> str:
-    """The parameter that holds the reply's schema, if one is sent."""
-    for name in _optional(body):
+def schema_parameter(body: Json) -> str:
+    """The parameter that holds the reply's schema, or "" if none is sent."""
+    for name in _optional_parameters(body):
         if name in SCHEMAS:
             return name
     return ""
 
 
-def _optional(body: Json) -> list[str]:
+def _optional_parameters(body: Json) -> list[str]:
+    """The names of the body's parameters that a call can do without."""
     names = [f"output_config.{name}" for name in body.get("output_config", ())]
     for name in body:
         if name not in (*ESSENTIAL, TOOLS, "output_config"):
@@ -130,7 +138,10 @@ def _optional(body: Json) -> list[str]:
 
 
 def _with_more_room(params: Json, api_name: str) -> Json:
-    """Twice each limit that the user set. The other APIs have room of their own for a retry."""
+    """The user's params for the retry of a cut reply, with each token limit doubled.
+
+    If they set none, OpenAI's two APIs are given one here. The others raise their own.
+    """
     result = dict(params)
     for name in TOKEN_LIMITS:
         if isinstance(params.get(name), int):
@@ -143,7 +154,8 @@ def _with_more_room(params: Json, api_name: str) -> Json:
     return result
 
 
-def _leave_out(body: Json, name: str, complaint: str, api_name: str) -> None:
+def _drop_parameter(body: Json, name: str, complaint: str, api_name: str) -> None:
+    """Takes a refused parameter out of the body. `max_tokens` may be renamed or lowered instead."""
     outer, _, inner = name.partition(".")
     if outer not in body:
         return

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from .call import SEAT_MARK
-from .providers import Provider
+from ..call import SEAT_MARK
+from ..settings import ProviderSettings
 
 # What a program needs to start, find its login and reach the network. No key is among them.
 INHERITED = """
@@ -33,26 +33,29 @@ class Vendor:
 
 VENDORS = {
     "claude": Vendor(
-        "ANTHROPIC_BASE_URL",
-        ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"),
-        "CLAUDE_CODE_OAUTH_TOKEN",
+        gateway="ANTHROPIC_BASE_URL",
+        keys=("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"),
+        login="CLAUDE_CODE_OAUTH_TOKEN",
     ),
-    "codex": Vendor("OPENAI_BASE_URL", ("CODEX_API_KEY",)),
-    "gemini": Vendor("GOOGLE_GEMINI_BASE_URL", ("GEMINI_API_KEY",)),
+    "codex": Vendor(gateway="OPENAI_BASE_URL", keys=("CODEX_API_KEY",)),
+    "gemini": Vendor(gateway="GOOGLE_GEMINI_BASE_URL", keys=("GEMINI_API_KEY",)),
 }
 
 
-def environment(provider: Provider, variables: Mapping[str, str]) -> dict[str, str]:
-    """`variables` are the provider's own `env`, with its placeholders filled."""
+def build_environment(provider: ProviderSettings, variables: Mapping[str, str]) -> dict[str, str]:
+    """The environment variables that the provider's CLI is started with.
+
+    `variables` are the provider's own `env`, with its placeholders filled.
+    """
     forms = [*INHERITED.split(), *provider.pass_env, provider.api_key_env]
     given = {}
     for name, value in os.environ.items():
-        if _matches(name, forms):
+        if _matches_any(name, forms):
             given[name] = value
     given.update(variables)
     given[SEAT_MARK] = "1"
 
-    vendor = _vendor(provider)
+    vendor = _find_vendor(provider)
     if not _has_key(vendor, given):
         given.pop(vendor.gateway, None)
     elif address := given.get(vendor.gateway, os.environ.get(vendor.gateway)):
@@ -61,12 +64,15 @@ def environment(provider: Provider, variables: Mapping[str, str]) -> dict[str, s
     return given
 
 
-def obstacle(provider: Provider) -> str:
-    """A gateway that the user's config asks for is refused aloud, not left out in silence."""
-    vendor = _vendor(provider)
-    passed = os.environ.get(vendor.gateway) and _matches(vendor.gateway, provider.pass_env)
+def gateway_obstacle(provider: ProviderSettings) -> str:
+    """Why the gateway in the user's config cannot be used, or "" if there is no such fault.
+
+    The user asked for it, so it is refused aloud and not left out in silence.
+    """
+    vendor = _find_vendor(provider)
+    passed = os.environ.get(vendor.gateway) and _matches_any(vendor.gateway, provider.pass_env)
     asked_for = passed or provider.env.get(vendor.gateway)
-    if not asked_for or _has_key(vendor, environment(provider, provider.env)):
+    if not asked_for or _has_key(vendor, build_environment(provider, provider.env)):
         return ""
     return (
         f"Your config gives {provider.name} the gateway in {vendor.gateway} but no key for it, so "
@@ -74,10 +80,10 @@ def obstacle(provider: Provider) -> str:
     )
 
 
-def withheld_key(provider: Provider) -> str:
-    """For a refused login: how to use a key that is set, if the CLI was given none."""
-    vendor = _vendor(provider)
-    if _has_key(vendor, environment(provider, provider.env)):
+def withheld_key_advice(provider: ProviderSettings) -> str:
+    """How to let the CLI use a key that is set, or "" if it has one or none is set."""
+    vendor = _find_vendor(provider)
+    if _has_key(vendor, build_environment(provider, provider.env)):
         return ""
     for key in vendor.keys:
         if os.environ.get(key):
@@ -88,23 +94,27 @@ def withheld_key(provider: Provider) -> str:
     return ""
 
 
-def secrets(given: Mapping[str, str]) -> list[str]:
+def secret_values(given: Mapping[str, str]) -> list[str]:
+    """The values of the variables that are named like credentials, to redact from output."""
     return [given[name].strip() for name in given if re.search("KEY|TOKEN|SECRET", name)]
 
 
-def _matches(name: str, forms: Sequence[str]) -> bool:
+def _matches_any(name: str, forms: Sequence[str]) -> bool:
+    """Whether a variable's name fits one of these globs, in any letter case."""
     return any(fnmatchcase(name.upper(), form.upper()) for form in forms)
 
 
-def _vendor(provider: Provider) -> Vendor:
-    """Also for an entry of the user's own that runs one of these programs."""
+def _find_vendor(provider: ProviderSettings) -> Vendor:
+    """The vendor whose program the provider runs, also under a name of the user's own."""
     program = Path(provider.command[0]).stem
     return VENDORS.get(provider.output) or VENDORS.get(program) or Vendor()
 
 
 def _has_key(vendor: Vendor, given: Mapping[str, str]) -> bool:
+    """Whether these variables hold one of the vendor's API keys."""
     return any(given.get(name, "").strip() for name in vendor.keys)
 
 
-def _config_line(provider: Provider, key: str) -> str:
+def _config_line(provider: ProviderSettings, key: str) -> str:
+    """The line of config that lets the provider bill this key."""
     return f"providers: {{{provider.name}: {{api_key_env: {key}}}}}"

@@ -8,9 +8,9 @@ import tempfile
 import threading
 from pathlib import Path
 
-from .. import masking
-from .call import Interrupted, Query
-from .project_files import ProjectFiles, Unreadable
+from ... import masking
+from ..call import Interrupted, Query
+from ..project_files import ProjectFiles, Unreadable
 
 MAX_FILES = 20_000
 MAX_BYTES = 50_000_000
@@ -23,39 +23,46 @@ _copies: dict[object, Path] = {}
 _lock = threading.Lock()
 
 
-def copy_for(request: Query) -> Path:
-    """Made once for all of a run's seats, and removed when the process ends."""
-    key = (request.project, frozenset(request.attached.items()))
+def get_project_copy(query: Query) -> Path:
+    """The folder that holds the masked copy of the query's project.
+
+    Made once for all of a run's seats, and removed when the process ends.
+    """
+    key = (query.project, frozenset(query.attached.items()))
     with _lock:
         if key not in _copies:
             folder = Path(tempfile.mkdtemp(prefix="council-project-")).resolve()
             atexit.register(shutil.rmtree, folder, ignore_errors=True)
-            _fill(folder, request)
+            _copy_files(folder, query)
             _copies[key] = folder
         return _copies[key]
 
 
-def _fill(folder: Path, request: Query) -> None:
-    files = ProjectFiles(request.project, request.attached)
-    names = dict.fromkeys([*request.attached, *sorted(files.names)])  # attachments are sure of room
+def _copy_files(folder: Path, query: Query) -> None:
+    """Writes each readable file into the folder, masked, and then a list of those left out."""
+    files = ProjectFiles(query.project, query.attached)
+    names = dict.fromkeys([*query.attached, *sorted(files.names)])  # attachments are sure of room
     left_out = []
     count = size = 0
     for name in names:
-        if request.stop.is_set():
+        if query.stop.is_set():
             raise Interrupted
         if count >= MAX_FILES or size >= MAX_BYTES or Path(name).name.lower() == INSTRUCTIONS:
             left_out.append(name)
             continue
         try:
-            size += _write(folder / _place(name), masking.mask_secrets(files.unmasked(name)))
+            size += _write_file(
+                folder / _path_in_copy(name), masking.mask_secrets(files.read_unmasked(name))
+            )
             count += 1
         except (Unreadable, OSError):  # the latter for a name that is too long here
             left_out.append(name)
     if left_out:
-        _write(folder / LEFT_OUT, "\n".join(left_out) + "\n")
+        _write_file(folder / LEFT_OUT, "\n".join(left_out) + "\n")
 
 
-def _place(name: str) -> Path:
+def _path_in_copy(name: str) -> Path:
+    """Where a file goes in the copy. A name that leads outside is moved under OUTSIDE."""
     path = Path(name)
     if not path.anchor and ".." not in path.parts:
         return path
@@ -63,6 +70,7 @@ def _place(name: str) -> Path:
     return Path(OUTSIDE, *parts)
 
 
-def _write(path: Path, text: str) -> int:
+def _write_file(path: Path, text: str) -> int:
+    """Writes a file and the folders above it, and returns its size in bytes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.write_bytes(text.encode("utf-8", "replace"))

@@ -1,4 +1,4 @@
-"""What it takes to hold Codex and Gemini that a fixed list of arguments cannot say."""
+"""Confines Codex and Gemini where a fixed list of arguments cannot: by looking before each call."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..project import find_program
-from .cli_process import Launcher, scratch
-from .providers import Provider
-from .wire import MISSHAPEN
+from ...project import find_program
+from ..deliveries import MISSHAPEN
+from ..process import scratch_folder
+from ..settings import ProviderSettings
+from .launcher import Launcher
 
 CODEX_PROFILE = "council-seat"
 # Codex's smallest profile opens the system's folders. These hold settings, which can hold keys.
@@ -20,35 +21,44 @@ SYSTEM_SETTINGS = ("/etc", "/usr/local/etc")
 
 
 @dataclass(frozen=True)
-class Guarded:
+class ConfinedCall:
+    """What a CLI may safely be given for one call."""
+
     prompt: str
     copy: Path | None  # the folder that the seat may read, if it can be held to it
     arguments: list[str] = field(default_factory=list)
 
 
-def guard(
-    provider: Provider, launcher: Launcher, prompt: str, project: Path, copy: Path | None
-) -> Guarded:
+def confine_call(
+    provider: ProviderSettings, launcher: Launcher, prompt: str, project: Path, copy: Path | None
+) -> ConfinedCall:
+    """Adjusts a call so that the CLI runs nothing in the prompt, and reads only the copy."""
     if prompt.startswith("/"):  # a CLI would run it as a command
         prompt = f"\n{prompt}"
     if provider.output == "codex":
-        return _codex(launcher, prompt, project, copy)
+        return _confine_codex(launcher, prompt, project, copy)
     if provider.output == "gemini":
-        return _gemini(prompt, copy)
-    return Guarded(prompt, copy)
+        return _confine_gemini(prompt, copy)
+    return ConfinedCall(prompt, copy)
 
 
-def _codex(launcher: Launcher, prompt: str, project: Path, copy: Path | None) -> Guarded:
-    arguments = _without_codex_servers(launcher)
+def _confine_codex(
+    launcher: Launcher, prompt: str, project: Path, copy: Path | None
+) -> ConfinedCall:
+    """Turns off Codex's MCP servers, and lets it read the copy only if its sandbox works."""
+    arguments = _arguments_against_mcp(launcher)
     if copy:
-        profile = _codex_profile(launcher, project, copy)
+        profile = _codex_profile_arguments(launcher, project, copy)
         if _codex_sandbox_holds(launcher, profile, copy):
-            return Guarded(prompt, copy, [*arguments, *profile])
-    return Guarded(prompt, None, arguments)
+            return ConfinedCall(prompt, copy, [*arguments, *profile])
+    return ConfinedCall(prompt, None, arguments)
 
 
-def _without_codex_servers(launcher: Launcher) -> list[str]:
-    """The user's MCP servers run outside Codex's sandbox, and it can only turn them off by name."""
+def _arguments_against_mcp(launcher: Launcher) -> list[str]:
+    """The arguments that turn off the user's MCP servers in Codex.
+
+    Those run outside its sandbox, and it can only turn them off by name.
+    """
     arguments = []
     with contextlib.suppress(*MISSHAPEN):
         for server in json.loads(launcher.ask("mcp", "list", "--json")):
@@ -59,9 +69,10 @@ def _without_codex_servers(launcher: Launcher) -> list[str]:
     return ["--ignore-user-config"]
 
 
-def _codex_profile(launcher: Launcher, project: Path, copy: Path) -> list[str]:
+def _codex_profile_arguments(launcher: Launcher, project: Path, copy: Path) -> list[str]:
+    """The arguments for a sandbox profile that opens the copy, and closes the project."""
     access = dict.fromkeys([*SYSTEM_SETTINGS, str(project)], "deny")
-    for readable in (":minimal", _codex_install(launcher), copy):
+    for readable in (":minimal", _codex_install_path(launcher), copy):
         access[str(readable)] = "read"
     entries = []
     for path, right in access.items():
@@ -70,8 +81,11 @@ def _codex_profile(launcher: Launcher, project: Path, copy: Path) -> list[str]:
     return ["-c", table, "-c", f"default_permissions={CODEX_PROFILE}"]
 
 
-def _codex_install(launcher: Launcher) -> Path:
-    """Codex starts itself again in its sandbox. From npm, the program is in a second package."""
+def _codex_install_path(launcher: Launcher) -> Path:
+    """Where Codex is installed, which its sandbox must be able to read.
+
+    Codex starts itself again in its sandbox. From npm, the program is in a second package.
+    """
     program = Path(find_program(launcher.command[0])).resolve()
     for folder in program.parents:
         if folder.name == "@openai":
@@ -80,8 +94,11 @@ def _codex_install(launcher: Launcher) -> Path:
 
 
 def _codex_sandbox_holds(launcher: Launcher, profile: list[str], copy: Path) -> bool:
-    """It does not start on every system, and an old Codex would ignore the profile."""
-    with scratch() as outside:
+    """Whether Codex's sandbox opens the copy and refuses a file outside it.
+
+    It does not start on every system, and an old Codex would ignore the profile.
+    """
+    with scratch_folder() as outside:
         unreadable = outside / "unreadable"
         unreadable.touch()
         script = 'ls "$0" >&2 && ! cat "$1" && echo held'
@@ -89,14 +106,17 @@ def _codex_sandbox_holds(launcher: Launcher, profile: list[str], copy: Path) -> 
         return launcher.ask("sandbox", "-P", CODEX_PROFILE, *profile, "--", *check) == "held"
 
 
-def _gemini(prompt: str, copy: Path | None) -> Guarded:
-    """Gemini replaces @path with the file, from every folder that it can read. \\@ stops that."""
+def _confine_gemini(prompt: str, copy: Path | None) -> ConfinedCall:
+    """Escapes the prompt's `@` signs, and withholds the copy if Gemini could read beyond it.
+
+    Gemini replaces @path with that file, from every folder that it can read.
+    """
     settings = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini", "settings.json")
     if settings.is_file() and b"includeDirectories" in settings.read_bytes():
         # No flag clears that list, so its read tools would reach those folders too.
-        return Guarded(prompt.replace("@", "\\@"), None)
+        return ConfinedCall(prompt.replace("@", "\\@"), None)
     if copy:
         starts = [".", "/", *(entry.name for entry in copy.iterdir())]
         names = "|".join(map(re.escape, starts))
         prompt = re.sub(rf"(?<!\\)@(?=[\"']?({names}))", r"\\@", prompt)
-    return Guarded(prompt, copy)
+    return ConfinedCall(prompt, copy)

@@ -8,8 +8,8 @@ import threading
 import time
 from collections.abc import Iterator
 
-from .call import Interrupted
-from .providers import Provider
+from ..call import Interrupted
+from ..settings import ProviderSettings
 from .wire import CacheMarks, HttpRequest
 
 # About 4,096 tokens. Some models cache nothing shorter, and the schema is worth more than it.
@@ -19,11 +19,14 @@ POLL_SECONDS = 0.05
 EPHEMERAL = {"cache_control": {"type": "ephemeral"}}
 
 
-def marks(vendor: str, ask: HttpRequest) -> CacheMarks:
-    """By each vendor's own rules. A write costs extra, so it marks only what is read again."""
-    shared = _shared_chars(ask)
-    key = _key(ask)
-    growing = bool(ask.steps) and not ask.last  # the next turn will repeat all of this one
+def cache_marks(vendor: str, request: HttpRequest) -> CacheMarks:
+    """What the request must carry to use this vendor's cache.
+
+    A write costs extra, so only what will be read again is marked.
+    """
+    shared = _shared_chars(request)
+    key = _cache_key(request)
+    growing = bool(request.steps) and not request.last  # the next turn will repeat all of this one
     if vendor == "openai":
         # Left to itself, it charges for writing every whole prompt to the cache.
         options = {"mode": "implicit" if growing else "explicit"}
@@ -34,24 +37,27 @@ def marks(vendor: str, ask: HttpRequest) -> CacheMarks:
     if vendor == "google":  # it finds a common start by itself
         return CacheMarks(shared, own_message=True)
     found = CacheMarks(shared, body={})
-    if not ask.last:  # a change of tool_choice misses Anthropic's cache
+    if not request.last:  # a change of tool_choice misses Anthropic's cache
         found = found._replace(part=EPHEMERAL)
     if growing:
         found.body.update(EPHEMERAL)
-    if vendor == "openrouter" and (shared or ask.tools):
+    if vendor == "openrouter" and (shared or request.tools):
         found.body["session_id"] = key  # keeps the calls with one upstream provider
     return found
 
 
 @contextlib.contextmanager
-def head_start(provider: Provider, ask: HttpRequest) -> Iterator[None]:
-    """Holds a call back until the first with its start has been read: side by side, all miss."""
-    if not _shared_chars(ask):
+def wait_for_first_call(provider: ProviderSettings, request: HttpRequest) -> Iterator[None]:
+    """Holds a call back until the first one with the same start has filled the cache.
+
+    Calls that are sent side by side would all miss it.
+    """
+    if not _shared_chars(request):
         yield
         return
-    query = ask.query
+    query = request.query
     mine = threading.Event()
-    cache = (query.model, _key(ask), ask.effort, bool(ask.tools))
+    cache = (query.model, _cache_key(request), request.effort, bool(request.tools))
     first, began = provider.first_calls.setdefault(cache, (mine, time.time()))
     until = began + min(HEAD_START_SECONDS, (query.deadline - time.time()) / 10)
     while first is not mine and time.time() < until and not first.wait(POLL_SECONDS):
@@ -63,15 +69,17 @@ def head_start(provider: Provider, ask: HttpRequest) -> Iterator[None]:
         mine.set()
 
 
-def _shared_chars(ask: HttpRequest) -> int:
-    query = ask.query
-    if query.failed_before and not ask.tools:
+def _shared_chars(request: HttpRequest) -> int:
+    """How many characters at the prompt's start are worth caching; 0 for none."""
+    query = request.query
+    if query.failed_before and not request.tools:
         return 0  # a seat's last chance gets the schema, and so cannot hit the cache
     if query.shared_chars < SHORTEST_SHARED or not query.prompt[query.shared_chars :].strip():
         return 0
     return query.shared_chars
 
 
-def _key(ask: HttpRequest) -> str:
-    shared = ask.query.prompt[: ask.query.shared_chars or None]
+def _cache_key(request: HttpRequest) -> str:
+    """A digest of the prompt's shared start, by which a vendor groups requests."""
+    shared = request.query.prompt[: request.query.shared_chars or None]
     return hashlib.sha256(shared.encode("utf-8", "replace")).hexdigest()[:32]

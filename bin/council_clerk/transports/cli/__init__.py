@@ -1,0 +1,1 @@
+"""Fills a seat by running an agent CLI in an empty folder. Start reading at `seat.py`."""
