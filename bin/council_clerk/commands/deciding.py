@@ -8,25 +8,35 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
+from ..engine.clerk import result_of
 from ..errors import UsageError
 from ..masking import mask_secrets
 from ..planning.config import Config
+from ..planning.dismissals import SHARED_FILE
 from ..project import repository_root
+from ..protocol.status import DISMISSED, FIXED, OPEN
 from ..record import decision_files
 from ..record.decisions import open_decision, standing_of
 from ..record.events import ItemOutcome, Outcome
 from ..record.run import Run
 from ..record.standing import chosen_items
+from ..report.adr import render_adr, short_title
+from ..report.public import without_local_paths
 from .flags import Parser
 from .output import print_json, print_progress, print_text
+from .remembering import forget_dismissals, remember_dismissals
 
 DEFAULT_FOLDER = "docs/decisions"
+MOST_FINDINGS_NAMED = 8  # a longer list is counted
 OUTCOMES = tuple(decision_files.STATUS_AFTER)
-ITEM_OUTCOMES = ("fixed", "dismissed")
+ITEM_OUTCOMES = (FIXED, DISMISSED, OPEN)
 
 
 def decisions_folder(start: Path) -> Path:
-    """A project's setting starts from its own file, and the user's from the repository's root."""
+    """The folder that holds the project's decision files.
+
+    A project's setting starts from its own file, and the user's from the repository's root.
+    """
     config, top = Config(start), repository_root(start)
     layer = config.deciding("decisions")
     if layer.settings.decisions is None:
@@ -44,7 +54,7 @@ def decisions_folder(start: Path) -> Path:
 
 
 def folder_to_read(start: Path) -> Path:
-    """Faulty settings do not stop the record from being read."""
+    """The folder of decision files, or with faulty settings a warning and the default one."""
     try:
         return decisions_folder(start)
     except UsageError as error:
@@ -53,10 +63,7 @@ def folder_to_read(start: Path) -> Path:
 
 
 def decide(argv: Sequence[str]) -> int:
-    from ..engine.clerk import result_of
-    from ..report.adr import render_adr, short_title
-    from ..report.public import without_local_paths
-
+    """The `decide` command: writes a run's decision into the repository."""
     parser = Parser("decide", "Write a run's decision into the repository, as a MADR file.")
     parser.add_run()
     parser.add_argument("--title", default="", help="default: from the question")
@@ -81,55 +88,96 @@ def decide(argv: Sequence[str]) -> int:
     title = mask_secrets(args.title.strip()) or short_title(result.run)
     with run.locked():
         if first := decision_files.find_decision_file(folder, top, (run.id, run.plan.seed)):
-            raise UsageError(f"Run {run.id} is already written, in {_shown(first)}.")
+            raise UsageError(f"Run {run.id} is already written, in {_relative_path(first)}.")
         path = decision_files.write_decision_file(
             folder, top, title, render_adr(result, front, title) + "\n"
         )
     if args.json:
-        print_json({"run": run.id, "file": _shown(path), "status": status})
+        print_json({"run": run.id, "file": _relative_path(path), "status": status})
     else:
-        print_text(f"Wrote {_shown(path)}, with the status {status}. Read it, and commit it.")
+        print_text(
+            f"Wrote {_relative_path(path)}, with the status {status}. Read it, and commit it."
+        )
     return 0
 
 
 def outcome(argv: Sequence[str]) -> int:
+    """The `outcome` command: notes what became of a decision, or of an audit's findings."""
     args = _parse_outcome(argv)
     note, today = mask_secrets(" ".join(args.note)), str(date.today())
-    told = {"date": today, "outcome": args.outcome, "note": note}
     if args.item:
-        run = _concluded(open_decision(args.run, Path.cwd(), ["audit"]))
-        items = chosen_items(args.item, standing_of(run))
-        with run.locked():
-            for item in items:
-                run.append(ItemOutcome(date=today, item=item, outcome=args.outcome, note=note))
-        still_open = [each.item for each in standing_of(run) if each.is_open]
-        text = f"Run {run.id}: {_numbers(items)} {args.outcome}. Open: {_numbers(still_open)}."
-        return _tell(args, {"run": run.id, **told, "items": items, "open": still_open}, text)
+        return _note_on_findings(args, note, today)
+    told = {"date": today, "outcome": args.outcome, "note": note}
     noted = Outcome(date=today, outcome=args.outcome, note=note)
     if args.run and args.run.lower().endswith(".md"):
-        path = _named_file(args.run, note)
-        return _tell(args, {**told, "file": _shown(path)}, _set_status(path, noted))
-    run = _concluded(open_decision(args.run, Path.cwd()))
+        path = _find_named_file(args.run, note)
+        return _print_result(
+            args, {**told, "file": _relative_path(path)}, _update_file_status(path, noted)
+        )
+    run = _require_concluded(open_decision(args.run, Path.cwd()))
     folder, top = folder_to_read(run.project), repository_root(run.project)
     file = decision_files.find_decision_file(folder, top, (run.id, run.plan.seed))
     with run.locked():
         run.append(noted)
     text = f"Run {run.id}: {noted.outcome}."
     if file:
-        text += f" {_set_status(file, noted)}"
-    return _tell(args, {"run": run.id, **told, "file": _shown(file) if file else ""}, text)
+        text += f" {_update_file_status(file, noted)}"
+    return _print_result(
+        args, {"run": run.id, **told, "file": _relative_path(file) if file else ""}, text
+    )
+
+
+def _note_on_findings(args: argparse.Namespace, note: str, today: str) -> int:
+    """Records the user's word on some findings, in their audit and for later reviews."""
+    run = _require_concluded(open_decision(args.run, Path.cwd(), ["audit"]))
+    standing = standing_of(run)
+    items = chosen_items(args.item, standing)
+    findings = [each for each in standing if each.item in items]
+    top = repository_root(run.project)
+    if run.plan.replay:
+        if args.share:
+            raise UsageError(f"Run {run.id} is a demo, so its findings are not this project's.")
+        edited = []
+    elif args.outcome == DISMISSED:
+        edited = remember_dismissals(top, findings, note, share=args.share)
+    else:
+        edited = forget_dismissals(top, findings, shared_too=args.outcome == OPEN)
+    with run.locked():
+        for item in items:
+            run.append(ItemOutcome(date=today, item=item, outcome=args.outcome, note=note))
+    still_open = [each.item for each in standing_of(run) if each.is_open]
+    text = (
+        f"Run {run.id}: {_name_or_count(items)} {args.outcome}. Open: {_name_or_count(still_open)}."
+    )
+    if top / SHARED_FILE in edited:
+        shared = _relative_path(top / SHARED_FILE)
+        text += f"\nChanged {shared}. Commit it: it counts for the team once it is merged."
+    told: dict[str, object] = {
+        "run": run.id,
+        "date": today,
+        "outcome": args.outcome,
+        "note": note,
+        "items": items,
+        "open": still_open,
+        "files": list(map(_relative_path, edited)),
+    }
+    return _print_result(args, told, text)
 
 
 def _parse_outcome(argv: Sequence[str]) -> argparse.Namespace:
+    """Parses the command line of `outcome`, in which the run is an optional first word."""
     parser = Parser("outcome", "Note what became of a decision, or of an audit's finding.")
     parser.add_argument(
         "words",
         nargs="+",
         metavar="RUN WORD NOTE",
         help=f"a run (default: the latest) or a decision's file; one of {', '.join(OUTCOMES)}, "
-        f"or with --item {' or '.join(ITEM_OUTCOMES)}; and what happened",
+        f"or with --item {', '.join(ITEM_OUTCOMES)}; and what happened",
     )
     parser.add_argument("--item", action="append", metavar="N,…", help="findings of an audit")
+    parser.add_argument(
+        "--share", action="store_true", help=f"write a dismissal to {SHARED_FILE}, for the team"
+    )
     parser.add_json()
     args = parser.parse_intermixed_args(argv)
     words = list(args.words)
@@ -140,19 +188,22 @@ def _parse_outcome(argv: Sequence[str]) -> argparse.Namespace:
     if args.outcome not in (ITEM_OUTCOMES if args.item else OUTCOMES):
         raise UsageError(
             f"{args.outcome!r} is no outcome here. For a decision, use {', '.join(OUTCOMES)}. "
-            f"For a finding, use --item N with {' or '.join(ITEM_OUTCOMES)}."
+            f"For a finding, use --item N with {', '.join(ITEM_OUTCOMES)}."
         )
+    if args.share and args.outcome != DISMISSED:
+        raise UsageError("--share goes only with: --item N dismissed")
     return args
 
 
-def _concluded(run: Run) -> Run:
+def _require_concluded(run: Run) -> Run:
+    """Returns the run, or refuses it if it has not concluded."""
     if run.conclusion is None:
         raise UsageError(f"Run {run.id} has not concluded, so it has no outcome yet.")
     return run
 
 
-def _named_file(typed: str, note: str) -> Path:
-    """As typed, or from the repository's root as `list` shows it."""
+def _find_named_file(typed: str, note: str) -> Path:
+    """The decision's file that the user named, from here or from the root as `list` shows it."""
     top = repository_root(Path.cwd())
     for start in (Path.cwd(), top):
         path = Path(os.path.normpath(start / typed))
@@ -164,13 +215,15 @@ def _named_file(typed: str, note: str) -> Path:
     raise UsageError(f"{typed} is not a file that `council decide` wrote in this project.")
 
 
-def _set_status(path: Path, noted: Outcome) -> str:
+def _update_file_status(path: Path, noted: Outcome) -> str:
+    """Sets the status in a decision's file, and returns a sentence that says so."""
     status = decision_files.status_after(noted)
     decision_files.set_status(path, status)
-    return f"{_shown(path)} now has the status {status}."
+    return f"{_relative_path(path)} now has the status {status}."
 
 
-def _tell(args: argparse.Namespace, data: dict[str, object], text: str) -> int:
+def _print_result(args: argparse.Namespace, data: dict[str, object], text: str) -> int:
+    """Prints the data or the text, as `--json` asks, and returns the exit code."""
     if args.json:
         print_json(data)
     else:
@@ -178,9 +231,13 @@ def _tell(args: argparse.Namespace, data: dict[str, object], text: str) -> int:
     return 0
 
 
-def _numbers(items: Sequence[int]) -> str:
+def _name_or_count(items: Sequence[int]) -> str:
+    """A few findings by number, or many as a count."""
+    if len(items) > MOST_FINDINGS_NAMED:
+        return f"{len(items)} findings"
     return ", ".join(f"#{item}" for item in items) or "none"
 
 
-def _shown(path: Path) -> str:
+def _relative_path(path: Path) -> str:
+    """A path from the working folder, to show to the user."""
     return Path(os.path.relpath(path)).as_posix()

@@ -14,11 +14,9 @@ from ..record.listing import ListedRun, UnreadableRun, list_decisions_here
 from ..record.standing import Standing
 from ..text import clip_text
 from ..typed import to_json
-from .deciding import folder_to_read
+from .deciding import MOST_FINDINGS_NAMED, folder_to_read
 from .flags import Parser
 from .output import clerk_command, print_json, print_text
-
-MOST_FINDINGS_NAMED = 8  # a longer list is counted
 
 
 def list_decisions(argv: Sequence[str]) -> int:

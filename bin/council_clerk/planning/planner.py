@@ -15,6 +15,7 @@ from . import councils, dealing
 from .attachments import MAX_BYTES, project_rules, read_attachments
 from .config import Config
 from .defaults import review_defaults
+from .dismissals import load_dismissals
 from .request import Request
 from .review import open_review, place_diff
 from .roster import load_roster
@@ -47,7 +48,7 @@ def make_plan(request: Request, config: Config, hosted: bool) -> tuple[Plan, Tex
         attachments[review.change.name] = review.diff
         plan = replace(plan, change=review.change)
         notes += review.notes
-    texts = Texts(members, attachments, {}, rules)
+    texts = Texts(members, attachments, {}, rules, load_dismissals(config) if plan.is_audit else [])
     return finish_plan(replace(plan, notes=plan.notes + notes), texts, config)
 
 
