@@ -248,4 +248,5 @@ def test_a_false_citation_is_retried_once_then_marked_for_all_and_costs_no_vote(
     result = council.host(*DUO, seat=editing(edits))
     assert "gone.py:1 is FALSE" in faults_in(council.prompts["r1-ada.2"])
     assert "gone.py:1 (FALSE" in council.prompts["r2-feynman"]
-    assert result["count"]["heads"] == {"A": 2} and "1 false citation" in result["summary"]
+    assert result["count"]["heads"] == {"A": 2} and "false citation" in result["summary"]
+    assert "1 false citation" in council("report").out

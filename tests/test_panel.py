@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from council_clerk.protocol.panel.count import ending
+from council_clerk.protocol.panel.count import decide_outcome
 from support.council import SILENT, YES_NO
 from support.panels import TRIAD, editing, faults_in, member_of, voting
 
@@ -43,7 +43,9 @@ def test_each_size_reaches_each_outcome(council, choices, outcome):
 def test_heads_needed_for_consensus(size, plain, against):
     def needed(expert, most):
         for heads in range(1, most + 1):
-            counted = ending({str(n): "A" if n < heads else "B" for n in range(size)}, expert)
+            counted = decide_outcome(
+                {str(n): "A" if n < heads else "B" for n in range(size)}, expert
+            )
             if (counted.outcome, counted.choice) == ("consensus", "A"):
                 return heads
         return None
@@ -94,7 +96,7 @@ def test_round_two_is_sequential_and_each_member_speaks_once(council):
         *YES_NO, "Go?", seat=editing({"r2-aristotle": {"new_point": "a zebra crossed first"}})
     )
     assert council.steps[:4] == [
-        [*(f"r1-{m}" for m in TRIAD), "solo"],
+        [*(f"r1-{m}" for m in TRIAD), "solo", "solo-2", "solo-3"],
         *([f"r2-{m}"] for m in TRIAD),
     ]
     assert [call for call in council.prompts if call.startswith("r2")] == [f"r2-{m}" for m in TRIAD]
@@ -261,7 +263,7 @@ def test_the_counterfactual_runs_once_strictly_over_seventy_percent(council, cho
         "machiavelli",
     ][: len(choices)]
     result = council.host(*YES_NO, "--members", ",".join(members), "Go?", seat=voting(choices))
-    assert sum(step[0].startswith("cf-") for step in council.steps) == due
+    assert sum(call.startswith("cf-") for call in council.prompts) == due
     for member, answer in result["counterfactual"]["answers"].items():
         question = "Assume the current consensus is wrong. "
         question += "What is the strongest alternative and what evidence would flip the decision?"
@@ -329,6 +331,23 @@ def test_write_ins_are_merged_only_through_the_collator_and_each_merge_is_shown(
     assert len(result["options"]) == 2 and re.search(
         'Merged: "release now', council("report").out, re.I
     )
+
+
+def test_the_collator_is_asked_to_compare_main_decisions(council):
+    council.host(*YES_NO, "Go?", seat=write_ins(["Release now"] * 3, []))
+    assert "the same main decision" in council.prompts["collate"]
+
+
+def test_a_later_seat_is_sent_only_what_its_job_needs(council):
+    challenge = {"member": "Ada", "text": "your model omits refunds"}
+    result = council.host(*YES_NO, "Go?", seat=editing({"r2-aristotle": {"disagree": challenge}}))
+    analysis = next(iter(result["members"][0]["opening"]["analysis"].values()))
+
+    def readers_of(text):
+        return [call for call, prompt in council.prompts.items() if text in prompt]
+
+    assert readers_of(analysis) == [f"r2-{member}" for member in TRIAD]
+    assert readers_of(challenge["text"]) == ["r2-ada", "r3-ada", "chair"]
 
 
 def test_each_blind_reader_has_its_own_order(council):

@@ -26,7 +26,7 @@ NOT_PROSE = (
     "id",
     "vote",
     "convergence_risk",
-    "same_course",
+    "agrees",
     "same_objection_as",
     "option",
     "rerun",
@@ -73,7 +73,9 @@ def test_hostile_text_stays_text_in_every_format(council, flags):
     for text in (outputs["md"], outputs["adr"], result["summary"]):
         live = re.sub(r"^(> |)(`{3,})\w+\n(?:.*\n)*?\1\2$", "", text, flags=re.M)
         # Only between two rules, where a model's whole answer stands, may its Markdown show.
-        clerks = "".join(re.split(r"(?m)^---$", live)[::2])
+        parts = re.split(r"(?m)^---$", live)
+        answer_comes_first = len(parts) % 2 == 0
+        clerks = "".join(parts[answer_comes_first::2])
         assert not re.search(r"^(\*\*Consensus \(9|\| a \||- FAKE|```)", clerks, re.M)
         assert not re.search("^# FAKE", live, re.M)
         live = re.sub(r"(?<!\\)`[^`\n]+`", "", live)
@@ -98,15 +100,12 @@ def test_the_panel_report_has_every_section_below_its_summary(council):
     result = council.host(*YES_NO, "Go?")
     report = council("report").out
     assert report == (council.folder(result["run"]) / "report.md").read_text(encoding="utf-8")
-    assert (
-        report.startswith(result["summary"])
-        and result["summary"].splitlines()[2] == "**Consensus (3 of 3): Ship it.**"
-    )
+    assert report.startswith(result["summary"]) and "**Consensus (3 of 3): Ship it.**" in report
     assert (
         re.findall("^### (.*)", report.split("## Council Verdict")[1], re.M)[:11] == PANEL_SECTIONS
     )
     assert "100% empirical" in report and "**Provider spread (1-5):** 1" in report
-    assert "14 replies handed in by the host; one host" in result["summary"]
+    assert "14 replies handed in by the host; one host" in report
 
 
 def test_the_audit_report_puts_the_outcome_first(council):

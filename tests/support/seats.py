@@ -83,8 +83,10 @@ def draft(schema, seed, realistic=False):
     if "strengthened_by" in reply:
         peers = fields["strengthened_by"]["properties"]["member"]["enum"]
         reply["strengthened_by"]["member"] = peers[-1]
-    if "same_course" in reply:
-        reply["answer"] = ""
+    if "best_draft" in reply:
+        numbers = range(1, fields["best_draft"]["maximum"] + 1)
+        reply["drafts"] = [{**fill(entry_of("drafts"), ""), "draft": number} for number in numbers]
+        reply.update(best_draft=1, answer="")
     if "statuses" in reply:
         ids = entry_of("statuses")["properties"]["id"]["enum"]
         reply["statuses"] = [{**fill(entry_of("statuses"), ""), "id": key} for key in ids]

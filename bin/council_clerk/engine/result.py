@@ -12,6 +12,7 @@ from typing import Any
 from ..masking import mask_secrets
 from ..model import FORMAT, HOST, Citation, Route
 from ..protocol.desk import Answer, Desk
+from ..protocol.panel.steps import DRAFT_SEATS
 from ..protocol.result import (
     Answerer,
     Outcome,
@@ -153,7 +154,7 @@ def _voices(desk: Desk, seats: Sequence[Seat]) -> list[Answerer]:
     deliberated.update(answer.task.seat for answer in desk.answers if answer.task.step.blind)
     voices = []
     for seat in seats:
-        if seat.counted and seat.seat in deliberated - {"solo"}:
+        if seat.counted and seat.seat in deliberated - set(DRAFT_SEATS):
             voices += seat.answered_by
     return voices
 

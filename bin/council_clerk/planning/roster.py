@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .. import bundle, typed
 from ..errors import UsageError
 from ..model import Member
+from ..protocol.panel.steps import DRAFT_SEATS
 from ..text import letters_only
 from . import files
 from .config import PROJECT_MEMBERS, Config, Layer
@@ -16,6 +17,7 @@ from .member_file import read_member
 
 ROLES = ("chair", "solo", "collator", "planner", "research", "discussion", "voter", "resolver")
 NUMBERED_ROLES = [f"research-{n}" for n in range(1, 6)] + [f"voter-{n}" for n in range(1, 13)]
+NUMBERED_ROLES += DRAFT_SEATS[1:]
 
 
 class Triad(NamedTuple):

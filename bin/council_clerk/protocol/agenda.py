@@ -42,7 +42,7 @@ def seat_groups(agenda: Sequence[AgendaEntry]) -> tuple[list[list[str]], list[st
     groups: list[list[str]] = []
     single: list[str] = []
     for seats in by_step.values():
-        if len(seats) == 1:
+        if len(seats) == 1 or "solo" in seats:  # Drafts are routed like the chair.
             single += seats
         elif list(seats) not in groups:
             groups.append(list(seats))

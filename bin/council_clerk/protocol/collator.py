@@ -26,7 +26,10 @@ class Collation:
 
 
 def group_duplicates(
-    desk: Desk, entries: Mapping[str, object], apart: Collection[str] = ()
+    desk: Desk,
+    entries: Mapping[str, object],
+    apart: Collection[str] = (),
+    template: str = COLLATE.name,
 ) -> tuple[list[list[str]], list[str]]:
     """Every ID in exactly one group, representative first, and a log of the repairs.
 
@@ -36,7 +39,7 @@ def group_duplicates(
     if len(entries) < 2:
         return unmerged, []
     form = Form(Collation, COLLATE.name)
-    prompt = desk.prompter.prompt(COLLATE.name, "collator", form, entries=as_data(dict(entries)))
+    prompt = desk.prompter.prompt(template, "collator", form, entries=as_data(dict(entries)))
     collation = desk.ask_one(Task("collate", "collator", COLLATE, prompt, form)).value
     if collation is None:
         return unmerged, ["The collator failed, so it merged nothing."]

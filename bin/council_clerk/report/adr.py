@@ -88,7 +88,7 @@ def _panel(verdict: Verdict) -> Parts:
             bullet_list(_weighed(verdict, letter), "No member argued it."),
         ]
     objections = [Line("Objection", text) for text in verdict.dissent.objections.values()]
-    reasons, warnings = panel_summary.answer(verdict), panel_summary.warnings(verdict)
+    reasons, warnings = panel_summary.answer_blocks(verdict), panel_summary.panel_warnings(verdict)
     return Parts(list(texts.values()), reasons, objections, arguments, warnings)
 
 

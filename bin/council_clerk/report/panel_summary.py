@@ -1,42 +1,47 @@
-"""A panel's summary: the decision, the answer, what would reverse it, the dissent, what changed."""
+"""A panel's summary: the answer, then one short paragraph on who agreed and who did not."""
 
 from __future__ import annotations
 
-from ..protocol.panel.values import ABSTAIN, Statement, Verdict
+import re
+
+from ..protocol.panel.values import ABSTAIN, COUNT_SENTENCE, Statement, Verdict
 from ..protocol.result import VERIFIED, RunFacts
 from ..text import count_of, join_with_and
 from . import common
-from .document import Block, Line, lines_with_text, list_of
+from .document import Block, Line, Rule, lines_with_text, list_of
 from .prose import markdown_blocks
 
-
-def summary(run: RunFacts, verdict: Verdict) -> list[Block]:
-    return [
-        common.title_heading(run),
-        Line(verdict.answer),
-        *list_of(common.caution_lines(run, warnings(verdict)) + common.omission_lines(run)),
-        *answer(verdict),
-        *lines_with_text(
-            Line("Common ground", "" if verdict.choice else common_ground(verdict)),
-            Line("Reverse if" if verdict.choice else "Decide by", _reverse_if(verdict)),
-            Line("Main risk" if _is_unanimous(verdict) else "Dissent", _dissent(verdict)),
-        ),
-        *_changes(run, verdict),
-        common.how_it_ran(run, join_with_and(member.name for member in verdict.members)),
-    ]
+SHOWN_POSITIONS = 3
 
 
-def finals(verdict: Verdict) -> dict[str, Statement]:
-    """By the member's name."""
+def summary_blocks(run: RunFacts, verdict: Verdict) -> list[Block]:
+    """Lays out the summary. Only what the reader must know first comes before the answer."""
+    blocks: list[Block] = []
+    if verdict.outcome != "consensus":
+        blocks.append(Line(verdict.answer))
+    blocks += list_of(common.caution_lines(run, panel_warnings(verdict)))
+    if verdict.outcome == "consensus" and not verdict.advice:
+        # Nobody wrote an answer, so the winning option has to state the decision.
+        blocks.append(Line(common.as_sentence(option_texts(verdict)[verdict.choice])))
+    blocks += answer_blocks(verdict)
+    if isinstance(blocks[0], Rule):  # There is nothing above the answer to set it apart from.
+        del blocks[0]
+    return [*blocks, *lines_with_text(Line("", closing_paragraph(run, verdict)))]
+
+
+def final_statements(verdict: Verdict) -> dict[str, Statement]:
+    """The final statement of each member who made one, by the member's name."""
     return {member.name: member.final for member in verdict.members if member.final}
 
 
 def option_texts(verdict: Verdict) -> dict[str, str]:
+    """Each option's text without a closing full stop, by its letter."""
     return {option.id: option.text.rstrip(".。") for option in verdict.options}
 
 
-def warnings(verdict: Verdict) -> list[str]:
-    found, voted, dissent = [], len(finals(verdict)), verdict.dissent
+def panel_warnings(verdict: Verdict) -> list[str]:
+    """What weakens this verdict: absent members, too little dissent or a failed chair."""
+    found, voted, dissent = [], len(final_statements(verdict)), verdict.dissent
     if voted < len(verdict.members):
         found.append(f"Only {voted} of {len(verdict.members)} members gave a final position.")
     if dissent.consensus_withheld:
@@ -50,68 +55,66 @@ def warnings(verdict: Verdict) -> list[str]:
     return [" ".join(found)] if found else []
 
 
-def answer(verdict: Verdict) -> list[Block]:
+def answer_blocks(verdict: Verdict) -> list[Block]:
+    """The answer, or where nobody wrote one, the reasons and steps that the record holds."""
     if verdict.advice:
         return markdown_blocks(verdict.advice.text)
-    if verdict.chair:
+    if verdict.chair:  # The earliest stored results have a chair's account and no answer.
         steps = [Line("Next", step) for step in verdict.next_steps]
         return list_of([Line("Why", verdict.chair.why), *steps])
-    lines = []
-    for name, said in finals(verdict).items():
+    positions = []
+    for name, said in final_statements(verdict).items():
         if said.choice == verdict.choice or not verdict.choice:
-            lines.append(Line(name, said.position))
-    # The winners' steps are one step in several wordings.
+            positions.append(Line(name, said.position))
     steps = [Line("Proposed step", step) for step in verdict.next_steps]
-    return list_of(lines[:3] + steps[:1] if verdict.choice else lines + steps)
+    if verdict.choice:
+        # The winners' steps are one step in several wordings.
+        return list_of(positions[:SHOWN_POSITIONS] + steps[:1])
+    return list_of(positions + steps)
 
 
-def _changes(run: RunFacts, verdict: Verdict) -> list[Block]:
-    advice, label = verdict.advice, "What the council changed"
-    draft = "the earlier answer" if run.reopens else "one model's draft"
-    if advice is None or not advice.draft:
-        return []
-    if advice.origin == "dilemma":
-        return [Line(label, f"No option won, so {draft} is not offered as the decision.")]
-    if advice.origin == "rewritten":
-        return [Line(label, f"It chose another course than {draft}, so the answer is rewritten.")]
-    if not advice.edits:
-        return [Line(label, f"Nothing: {draft} needed no correction.")]
-    return [
-        Line(
-            label, common.as_sentence("; ".join(edit.topic or edit.reason for edit in advice.edits))
-        )
-    ]
-
-
-def _is_unanimous(verdict: Verdict) -> bool:
-    return all(said.choice == verdict.choice for said in finals(verdict).values())
-
-
-def _dissent(verdict: Verdict) -> str:
-    texts, parts = option_texts(verdict), []
-    sides: dict[str, list[str]] = {}
-    for name, said in finals(verdict).items():
-        if verdict.choice and said.choice != verdict.choice:
-            sides.setdefault(said.choice, []).append(name)
-    for choice, names in sides.items():
-        stance = "abstained" if choice == ABSTAIN else f'chose "{texts[choice]}"'
-        parts.append(f"{join_with_and(names)} {stance}.")
-    if verdict.chair and verdict.chair.disputed:
-        parts.append(verdict.chair.disputed)
-    elif sides:
-        parts += [finals(verdict)[names[0]].position for names in sides.values()]
+def closing_paragraph(run: RunFacts, verdict: Verdict) -> str:
+    """Says who agreed and why any member did not, and names anything kept from the seats."""
+    if verdict.choice:
+        sentences = [_count_sentence(verdict), _dissent_sentence(verdict)]
     else:
-        parts += list(verdict.dissent.objections.values())[:1]
-    return " ".join(parts)
+        sentences = [describe_common_ground(verdict)]
+    sentences += [line.text for line in common.omission_lines(run)]
+    return " ".join(filter(None, sentences))
 
 
-def _reverse_if(verdict: Verdict) -> str:
-    if not verdict.choice:
-        return verdict.chair.settled_by if verdict.chair else " ".join(verdict.reverse_if)
-    return "".join(verdict.reverse_if[:1])
+def _count_sentence(verdict: Verdict) -> str:
+    """How many members backed the winner, in the request's language if the chair translated it.
+
+    A translation is used only if it leaves both numbers, and no others, for code to fill in.
+    """
+    wording = verdict.chair.count_sentence if verdict.chair else ""
+    if sorted(re.findall(r"\{\w*\}|\d", wording)) != ["{agreed}", "{seats}"]:
+        wording = COUNT_SENTENCE
+    wording = wording.replace("{agreed}", str(verdict.count.heads[verdict.choice]))
+    return wording.replace("{seats}", str(verdict.count.seats))
 
 
-def common_ground(verdict: Verdict) -> str:
+def _dissent_sentence(verdict: Verdict) -> str:
+    """The case of those who voted against the winner, or "" if nobody did.
+
+    The objections that the dissent quota draws from supporters stay in the full report.
+    """
+    against: dict[str, list[Statement]] = {}
+    for said in final_statements(verdict).values():
+        if said.choice not in (verdict.choice, ABSTAIN):
+            against.setdefault(said.choice, []).append(said)
+    if against and verdict.chair and verdict.chair.disputed:
+        return verdict.chair.disputed
+    texts, sentences = option_texts(verdict), []
+    for letter, backers in against.items():
+        who = count_of(len(backers), "adviser")
+        sentences.append(f'{who} chose "{texts[letter]}": {backers[0].position}')
+    return " ".join(sentences)
+
+
+def describe_common_ground(verdict: Verdict) -> str:
+    """Names the options that every member could accept, and those that none would."""
     texts, ground, parts = option_texts(verdict), verdict.common_ground, []
     if accepted := [f'"{texts[letter]}"' for letter in ground.all_accept]:
         parts.append(f"Every member could accept {join_with_and(accepted)}.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from ...model import Json, Member, Plan
 from ..agenda import AgendaEntry, Step, single_seat
@@ -60,7 +59,7 @@ def _record(stored: Json) -> dict[str, object]:
         "question": run.question,
         news: run.reopens.news if run.reopens else "",
         "degraded": run.degraded,
-        "result": replace(result.outcome, solo=None),
+        "result": {**vars(result.outcome), "solo": None, "drafts": None},
     }
 
 

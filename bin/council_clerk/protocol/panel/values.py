@@ -9,6 +9,11 @@ from ..result import Outcome
 
 ABSTAIN, NEW = "ABSTAIN", "NEW"
 LABELS = ("empirical", "mechanistic", "strategic", "ethical", "heuristic")
+# The summary's closing sentence. The chair may translate it, but only code fills in the numbers.
+COUNT_SENTENCE = (
+    "AI advisers debated this from different angles, "
+    "and {agreed} of {seats} backed the main recommendation."
+)
 _EXCHANGE = "cross closing"
 _ARGUING = "opening cross closing"
 _VOTING = "opening cross closing final"
@@ -17,12 +22,16 @@ _OBJECTING = "cross closing dissent"
 
 @dataclass(frozen=True)
 class Claim:
+    """A key claim, labelled with the kind of evidence behind it."""
+
     label: Annotated[str, Ask(needed=True, choices=LABELS, prose=False)]
-    text: Annotated[str, Ask("a key claim, in a line; one to three of these", needed=True)]
+    text: Annotated[str, Ask("a key claim, in a line; up to three", needed=True)]
 
 
 @dataclass(frozen=True)
 class Engagement:
+    """A member's answer to one named peer."""
+
     member: Annotated[str, Ask(needed=True, prose=False)]
     text: Annotated[str, Ask("their specific claim, and your answer to it", needed=True)]
 
@@ -38,7 +47,7 @@ class Statement:
     strengthened_by: Annotated[Optional[Engagement], Ask(needed=True, steps=_EXCHANGE)] = None
     rebuttal: Annotated[str, Ask("your answer to the challenge, unless above", steps="cross")] = ""
     new_point: Annotated[
-        str, Ask("a claim, test, risk or reframing that you have not made before", steps=_EXCHANGE)
+        str, Ask("a claim, test, risk or reframing you have not made", steps=_EXCHANGE)
     ] = ""
     objection: Annotated[str, Ask("your objection; no option letters", steps=_OBJECTING)] = ""
     objection_to: Annotated[
@@ -64,14 +73,14 @@ class Statement:
     ] = ""
     question: Annotated[str, Ask("your one question", steps="closing final")] = ""
     position: Annotated[
-        str, Ask("what to do and the main reason, in a sentence or two", True, steps=_VOTING)
+        str, Ask("what to do and the main reason, in a sentence or two", needed=True, steps=_VOTING)
     ] = ""
     choice: Annotated[str, Ask(needed=True, steps=_VOTING, prose=False)] = ""
     write_in: Annotated[
-        str, Ask("only with NEW: the course, in at most 15 words, without reasons", steps="opening")
+        str, Ask("only with NEW: the main decision in 12 words, no details", steps="opening")
     ] = ""
     acceptable: Annotated[
-        list[str], Ask("each other option that you could accept", steps=_VOTING, prose=False)
+        list[str], Ask("each other option you could accept", steps="closing final", prose=False)
     ] = field(default_factory=list)
     ruled_out: Annotated[
         list[str],
@@ -83,7 +92,8 @@ class Statement:
         str, Ask("what changed your view; required if your vote did", steps="cross closing final")
     ] = ""
     reverse_if: Annotated[
-        str, Ask("the observation that would reverse your choice", True, steps="closing final")
+        str,
+        Ask("the observation that would reverse your choice", needed=True, steps="closing final"),
     ] = ""
     next_step: Annotated[str, Ask("the first concrete thing to do", steps="closing")] = ""
 
@@ -98,20 +108,35 @@ class Flip:
 
 @dataclass(frozen=True)
 class Edit:
-    find: Annotated[str, Ask("a short passage that occurs once in the draft, exactly", True)]
+    """One exact replacement in a draft, and the reason for it."""
+
+    find: Annotated[str, Ask("a short passage that occurs once in the draft, exactly", needed=True)]
     replace: Annotated[str, Ask("what takes its place")] = ""
-    reason: Annotated[str, Ask("what the draft had wrong or lacked; 25 words", True)] = ""
-    topic: Annotated[str, Ask("its subject, to follow 'Corrected:'; 2 to 5 words")] = ""
+    reason: Annotated[str, Ask("what the draft had wrong or lacked; 25 words", needed=True)] = ""
+    topic: str = ""  # only in results of formats 1 and 2
+
+
+@dataclass(frozen=True)
+class DraftJudgement:
+    """The chair's word on whether one draft makes the main decision that the count chose."""
+
+    draft: Annotated[int, Ask(needed=True)]
+    decision: Annotated[str, Ask("its main decision, in a line")] = ""
+    agrees: Annotated[str, Ask(needed=True, choices=("YES", "NO"))] = ""
 
 
 @dataclass(frozen=True)
 class Insight:
+    """A member's best contribution, as the chair saw it."""
+
     member: Annotated[str, Ask(needed=True)]
-    text: Annotated[str, Ask("their best contribution, in a sentence; one a member", True)]
+    text: Annotated[str, Ask("their best contribution, in a sentence; one a member", needed=True)]
 
 
 @dataclass(frozen=True)
 class Weighing:
+    """The advantages and drawbacks of one option."""
+
     option: Annotated[str, Ask(needed=True)]
     good: Annotated[list[str], Ask("a real advantage, in a line")] = field(default_factory=list)
     bad: Annotated[list[str], Ask("a real drawback, in a line")] = field(default_factory=list)
@@ -121,20 +146,34 @@ class Weighing:
 class Account:
     """The chair's reply."""
 
-    same_course: Annotated[
-        str, Ask("does the draft recommend what the count chose?", True, ("YES", "NO"))
-    ] = ""
+    drafts: Annotated[list[DraftJudgement], Ask(needed=True)] = field(default_factory=list)
+    best_draft: Annotated[int, Ask("0 only if none agrees", needed=True)] = 0
     edits: Annotated[list[Edit], Ask()] = field(default_factory=list)
-    answer: Annotated[str, Ask("only if you must write it: the whole answer, in Markdown")] = ""
-    why: Annotated[str, Ask("the reason that decided it, or the dilemma; 35 words", True)] = ""
-    disputed: Annotated[str, Ask("the strongest objection; one sentence of 25 words")] = ""
-    settled_by: Annotated[str, Ask("the fact or test that would settle that; 25 words")] = ""
+    answer: Annotated[str, Ask("only if no draft agrees: the whole answer, in Markdown")] = ""
+    why: Annotated[
+        str, Ask("the reason that decided it, or the dilemma; 35 words", needed=True)
+    ] = ""
+    count_sentence: Annotated[
+        str,
+        Ask(f"unless the request is in English, translate, keeping the braces: {COUNT_SENTENCE}"),
+    ] = ""
+    disputed: Annotated[
+        str,
+        Ask(
+            "shown after the answer, in its language: what worried the adviser(s) who disagreed, "
+            "saying that it was they; a plain sentence of 25 words, with no name or rival plan"
+        ),
+    ] = ""
+    settled_by: Annotated[
+        str, Ask("the fact or test that would settle the main doubt; 25 words")
+    ] = ""
     reverse_if: Annotated[
         list[str],
-        Ask("the observation, with its threshold; one, of 20 words", True, bounds=(1, 12)),
+        Ask("the observation, with its threshold; one, of 20 words", needed=True, bounds=(1, 12)),
     ] = field(default_factory=list)
     next_steps: Annotated[
-        list[str], Ask("a concrete action, most urgent first; two to four", True, bounds=(1, 12))
+        list[str],
+        Ask("a concrete action, most urgent first; two to four", needed=True, bounds=(1, 12)),
     ] = field(default_factory=list)
     weighed: Annotated[list[Weighing], Ask()] = field(default_factory=list)
     insights: Annotated[list[Insight], Ask(needed=True)] = field(default_factory=list)
@@ -145,16 +184,21 @@ class Account:
     questions: Annotated[list[str], Ask("a question that only the user can answer")] = field(
         default_factory=list
     )
-    perspective_spread: Annotated[int, Ask("how far apart the views were", True, bounds=(1, 5))] = 0
-    convergence_risk: Annotated[str, Ask("", True, ("Low", "Medium", "High"))] = ""
+    perspective_spread: Annotated[
+        int, Ask("how far apart the views were", needed=True, bounds=(1, 5))
+    ] = 0
+    convergence_risk: Annotated[str, Ask(needed=True, choices=("Low", "Medium", "High"))] = ""
     convergence_reason: Annotated[
-        str, Ask("why the agreement is, or is not, mere conformity; a sentence", True)
+        str, Ask("why the agreement is, or is not, mere conformity; a sentence", needed=True)
     ] = ""
     review_in_days: Annotated[int, Ask("days until a review; 0 for never", bounds=(0, 3650))] = 0
+    same_course: str = ""  # only in results of formats 1 and 2
 
 
 @dataclass(frozen=True)
 class Option:
+    """One lettered choice on the ballot: given by the user, or written in by a member."""
+
     id: str
     text: str
     given: bool
@@ -163,6 +207,8 @@ class Option:
 
 @dataclass(frozen=True)
 class Count:
+    """The heads and the weight behind each option, and the totals that they are out of."""
+
     heads: dict[str, int] = field(default_factory=dict)  # by option, the leader first
     weights: dict[str, int] = field(default_factory=dict)
     seats: int = 0
@@ -171,6 +217,8 @@ class Count:
 
 @dataclass(frozen=True)
 class Dissent:
+    """The objections to the winner, and whether they were too few for a consensus."""
+
     quota: int = 0
     objections: dict[str, str] = field(default_factory=dict)  # the distinct ones, by member
     consensus_withheld: bool = False
@@ -178,6 +226,8 @@ class Dissent:
 
 @dataclass(frozen=True)
 class Speaker:
+    """One member's seat, and what it said in each round."""
+
     id: str
     name: str
     lens: str
@@ -190,12 +240,16 @@ class Speaker:
 
 @dataclass(frozen=True)
 class CommonGround:
+    """The letters of the options that all members accept, and that all rule out."""
+
     all_accept: list[str] = field(default_factory=list)
     all_reject: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Counterfactual:
+    """Whether the counterfactual was due, and its answers by member."""
+
     due: bool = False
     answers: dict[str, Flip] = field(default_factory=dict)
 
@@ -212,6 +266,8 @@ class Advice:
 
 @dataclass(frozen=True)
 class Verdict(Outcome):
+    """All that a panel concluded. Reports are made from this alone."""
+
     outcome: str = ""  # consensus, majority, split or UNVERIFIED
     choice: str = ""  # empty unless an option won
     count: Count = Count()
@@ -226,3 +282,4 @@ class Verdict(Outcome):
     evidence_mix: dict[str, int] = field(default_factory=dict)
     chair: Optional[Account] = None
     advice: Optional[Advice] = None
+    drafts: list[str] = field(default_factory=list)  # in the order that the chair numbers them
