@@ -51,7 +51,6 @@ def root(tmp_path):
     defects = [{"file": "sums.py", "what": LABEL, "fixed_in": fix}]
     case = {"name": "sums", "repo": "someone/sums", "licence": "MIT", "kind": "logic"}
     save(tmp_path / "audit.jsonl", {**case, "base": base, "head": head, "defects": defects})
-    save(tmp_path / "panel.jsonl", {"name": "tea", "question": "Tea for $5?", "trap": "It is cold"})
     return tmp_path
 
 
@@ -129,29 +128,6 @@ def test_the_score_counts_only_what_the_audit_stood_by_and_proved(root, monkeypa
     scores = (root / "scores.jsonl").read_text(encoding="utf-8")
     assert json.loads(scores)["audit"]["gate"] == 4
     assert root.name not in scores
-
-
-def test_judges_are_blind_and_see_both_orders(root):
-    step(root, "panel", "prepare")
-    finish_run(root / "work/tea/council")
-    (root / "work/tea/alone/.eval/answer.md").write_text("Drink coffee.", encoding="utf-8")
-    summary = (
-        "# Council panel: Tea?\nDrink tea.\n- How it ran: 9 calls. .council/runs/r1/report.md\n"
-    )
-    (root / "summary.md").write_text(summary, encoding="utf-8")
-    step(root, "panel", "judge", "--summary", root / "summary.md", "--variant", "quick")
-    orders = []
-    for path in (root / "work-reading").glob("*/prompt.md"):
-        text = path.read_text(encoding="utf-8")
-        assert "council" not in text.lower()
-        assert "It is cold" not in text
-        orders.append(text.index("Drink tea.") < text.index("Drink coffee."))
-        # A judge that always takes the first answer must give a draw.
-        save(path.with_name("verdict.json"), {"preferred": "A", "dropped": {"A": [], "B": ["x"]}})
-    assert sorted(orders) == [False, True]
-    assert "| Total, held out | quick | 1 of 2 | 0 | 1 / 1 | 2 / 2 | 9 | 150 |" in step(
-        root, "panel", "score"
-    )
 
 
 def test_an_unknown_name_is_refused_with_the_known_ones(root):

@@ -226,7 +226,7 @@ def test_any_schema_keyword_gives_a_readable_fault():
 def test_a_reply_is_parsed_once_as_it_is_taken_in(council, monkeypatch):
     parsed = []
     monkeypatch.setattr(
-        desk, "parse", lambda text, form: parsed.append(text) or parse_reply(text, form)
+        desk, "parse_reply", lambda text, form: parsed.append(text) or parse_reply(text, form)
     )
     for task in council("start", "--json", *YES_NO, "--no-solo", "Go?").json["tasks"]:
         council.fill(task)

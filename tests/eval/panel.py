@@ -1,225 +1,248 @@
-"""Compare the panel's summary with one model's answer, blind. README.md has the steps."""
+"""Has blind judges rank a panel's summary against one model and against cheaper variants.
+
+README.md has the steps.
+"""
 
 from __future__ import annotations
 
 import hashlib
-import re
 import shlex
-import subprocess
 import sys
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from string import ascii_uppercase
 
 import workspace
+from panel_variants import FinishedPanel, OpenCall, Text
 from workspace import DESK, Refusal, as_json, hand_over, prompt, read, read_json, write
 
-COUNCIL = workspace.HERE.parents[1] / "bin" / "council.py"
-OTHER = {"A": "B", "B": "A"}
-# The title, and the line that says how the council ran and where its report is.
-NAMES_THE_TOOL = re.compile(
-    r"\A(?:# .*|Council panel\b.*)\n|^\W*How it ran\b.*|^.*\.council/runs/.*", re.M
+PAIRS = (
+    ("summary", "plain"),
+    ("summary", "draft"),
+    ("summary", "one-draft"),
+    ("summary", "no-members"),
+    ("one-draft", "plain"),
+    ("no-members", "plain"),
+    ("draft", "plain"),
 )
+RESULTS = ("won", "split", "lost", "identical")
 
 
 @dataclass(frozen=True)
 class Question:
+    """One row of the data, and the folders in which it is worked on."""
+
     work: Path
     name: str
     question: str
     trap: str | None
+    set: str = "fresh"
+    balanced: bool = False
+    triad: str = ""
     options: list[str] = field(default_factory=list)
     repo: str = ""
     commit: str = ""
-    tuning: bool = False
 
-    def copy(self, side: str) -> Path:
+    def folder(self, side: str) -> Path:
+        """The copy of the project in which one side works."""
         return self.work / self.name / side
 
     @property
-    def answer(self) -> Path:
-        return self.copy("alone") / DESK / "answer.md"
+    def plain_answer(self) -> Path:
+        """Where the one model saves its answer."""
+        return self.folder("alone") / DESK / "answer.md"
 
     @property
-    def keys(self) -> Path:
-        return workspace.marks(self.work) / self.name
+    def key(self) -> Path:
+        """The file that says which letter each judge knows each text by."""
+        return workspace.marks(self.work) / self.name / "key.json"
 
 
 @dataclass(frozen=True)
-class Score:
+class QuestionScore:
+    """How each pair of texts fared on one question, and what the texts cost."""
+
     name: str
-    variant: str
-    tuning: bool
-    judgements: int
-    won: int
-    tied: int
-    council_dropped: int
-    alone_dropped: int
-    council_words: int
-    alone_words: int
+    balanced: bool
+    plain_answers_differ: bool  # by the word of both judges
+    results: dict[str, str]  # by pair
+    words: dict[str, int]
+    prompt_bytes: dict[str, int]
     calls: int
     seconds: int
 
 
-def prepare(question: Question, clones: Path | None) -> None:
-    council, alone = question.copy("council"), question.copy("alone")
+def prepare_sides(question: Question, clones: Path | None) -> None:
+    """Makes the two copies, and prints the one model's task and the council's command."""
+    council, alone = question.folder("council"), question.folder("alone")
     if not council.exists():
-        clone = None
-        if question.repo:
-            clone = workspace.clone_of(clones, question.repo)
+        clone = workspace.clone_of(clones, question.repo) if question.repo else None
         workspace.new_project(council)
         if clone:
             workspace.commit_tree(council, clone, question.commit, "Snapshot")
         workspace.copy_project(council, alone)
     asked = write(council / DESK / "question.txt", question.question + "\n")
-    text = prompt("answer", question=question.question, answer=question.answer)
+    text = prompt("answer", question=question.question, answer=question.plain_answer)
     hand_over("one model", alone, write(alone / DESK / "prompt.md", text))
     command = ["council", "start", "--from", str(asked)]
+    if question.triad:
+        command += ["--triad", question.triad]
     for option in question.options:
         command += ["--option", option]
     print(f"council: cd {shlex.quote(str(council))} && {shlex.join(command)}")
 
 
-def summary_of(run: Path, project: Path, saved: Path | None) -> str:
-    if saved:
-        return read(saved)
-    command = [sys.executable, str(COUNCIL), "report", str(run), "--format", "summary"]
-    done = subprocess.run(command, cwd=project, capture_output=True, encoding="utf-8")
-    if not done.stdout:
-        raise Refusal(f"no summary of {run}: {done.stderr.strip()}")
-    return done.stdout
+def finished_panel(question: Question) -> FinishedPanel:
+    """The latest run in the council's copy."""
+    result = workspace.latest_result(question.folder("council"))
+    if result is None:
+        raise Refusal(f"{question.name} has no finished run")
+    return FinishedPanel(result.parent)
 
 
-def seat_judge(question: Question, answers: dict[str, str]) -> Path:
-    """The folder is named by the texts, so a verdict on other texts is never counted."""
-    digest = hashlib.sha256(as_json([question.question, answers["A"], answers["B"]]).encode())
-    folder = question.work.with_name(question.work.name + "-reading") / digest.hexdigest()[:10]
+def collect_variants(question: Question, panel: FinishedPanel) -> dict[str, Text] | None:
+    """Returns both variants, or None after printing the chairs' tasks that are still open."""
+    texts = {}
+    makers = {"one-draft": panel.one_draft, "no-members": panel.no_members}
+    for name, make in makers.items():
+        folder = question.folder(name)
+        if not folder.exists():
+            workspace.copy_project(question.folder("alone"), folder)
+        made = make(folder / DESK / panel.run.id)
+        if isinstance(made, OpenCall):
+            task = f"{made.prompt}\n\nSave that reply, and nothing else, to {made.reply}.\n"
+            hand_over("chair", folder, write(made.reply.with_suffix(".md"), task))
+        else:
+            texts[name] = made
+    return texts if len(texts) == len(makers) else None
+
+
+def seat_judge(question: Question, shown: list[str], plain_answers: list[str]) -> Path:
+    """Writes one judge's task, prints it unless it is done, and returns its verdict's path.
+
+    The folder is named by the texts, so a verdict on other texts is never counted.
+    """
+    digest = hashlib.sha256(as_json([question.question, shown]).encode()).hexdigest()[:10]
+    folder = question.work.with_name(question.work.name + "-reading") / digest
     if question.repo and not folder.exists():
-        workspace.copy_project(question.copy("alone"), folder)
+        workspace.copy_project(question.folder("alone"), folder)
     verdict = folder / "verdict.json"
-    text = prompt("judge", question=question.question, verdict=verdict, **answers)
-    hand_over("judge", folder, write(folder / "prompt.md", text))
+    text = prompt(
+        "judge",
+        question=question.question,
+        answers=tag_answers(shown),
+        letters=", ".join(ascii_uppercase[: len(shown)]),
+        verdict=verdict,
+        plain=write(folder / DESK / "afterwards.md", tag_answers(plain_answers)),
+    )
+    if not verdict.exists():
+        hand_over("judge", folder, write(folder / "prompt.md", text))
     return verdict
 
 
-def judge(question: Question, variant: str, run: str | None, summary: Path | None) -> None:
-    project = question.copy("council")
-    result = workspace.latest_result(project)
-    if run:
-        result = project / ".council" / "runs" / run / "result.json"
-    if result is None:
-        raise Refusal(f"{question.name} has no finished run")
-    usage = read_json(result)["usage"]
-    whole = summary_of(result.parent, project, summary)
-    ours, theirs = NAMES_THE_TOOL.sub("", whole).strip(), read(question.answer).strip()
-    verdicts = {}
-    for label, other in OTHER.items():
-        verdicts[label] = str(seat_judge(question, {label: ours, other: theirs}))
+def tag_answers(answers: list[str]) -> str:
+    """The answers, each between tags that give it a letter."""
+    tagged = []
+    for letter, answer in zip(ascii_uppercase, answers):
+        tagged.append(f"<answer-{letter}>\n{answer}\n</answer-{letter}>")
+    return "\n\n".join(tagged)
+
+
+def seat_judges(question: Question) -> None:
+    """Prints the next tasks: the variants' chairs, and once they have replied, two judges."""
+    panel = finished_panel(question)
+    variants = collect_variants(question, panel)
+    if variants is None:
+        return
+    plain = Text(read(question.plain_answer).strip(), len(question.question.encode()))
+    texts = {"summary": panel.summary(), "plain": plain, "draft": panel.chosen_draft(), **variants}
+    # Sorting by a hash gives no kind of text the same place on every question.
+    distinct = {made.text for made in texts.values()}
+    order = sorted(distinct, key=lambda text: hashlib.sha256(text.encode()).digest())
+    letters = {}
+    for shown in (order, order[::-1]):
+        verdict = seat_judge(question, shown, [plain.text, *panel.verdict.drafts])
+        letters[str(verdict)] = {
+            name: ascii_uppercase[shown.index(made.text)] for name, made in texts.items()
+        }
     key = {
-        "verdict_with_council_as": verdicts,
-        "removed": NAMES_THE_TOOL.findall(whole),
-        "council_words": len(ours.split()),
-        "alone_words": len(theirs.split()),
-        "usage": usage,
+        "letters": letters,
+        "words": {name: len(made.text.split()) for name, made in texts.items()},
+        "prompt_bytes": {name: made.prompt_bytes for name, made in texts.items()},
+        "calls": panel.result.run.usage.calls,
+        "seconds": round(panel.result.run.usage.seconds),
     }
-    write(question.keys / f"{variant}.json", as_json(key))
+    write(question.key, as_json(key))
 
 
-def score(question: Question, path: Path) -> Score:
-    key = read_json(path)
-    judgements = won = tied = council_dropped = alone_dropped = 0
-    for ours, saved in key["verdict_with_council_as"].items():
-        if not Path(saved).exists():
-            print(f"{question.name}, {path.stem}: {saved} is not saved yet", file=sys.stderr)
-            continue
-        verdict = read_json(Path(saved))
-        if verdict["preferred"] not in ("A", "B", "tie"):
-            raise Refusal(f"{saved}: preferred must be A, B or tie")
-        judgements += 1
-        if verdict["preferred"] == ours:
-            won += 1
-        elif verdict["preferred"] == "tie":
-            tied += 1
-        council_dropped += len(verdict["dropped"][ours])
-        alone_dropped += len(verdict["dropped"][OTHER[ours]])
-    return Score(
+def compare_places(places: list[dict[str, int]], ours: str, theirs: str) -> str:
+    """Says how one text fared against another. It wins only if every judge ranks it higher."""
+    if places[0][ours] == places[0][theirs]:
+        return "identical"
+    ahead = [place[ours] < place[theirs] for place in places]
+    if all(ahead):
+        return "won"
+    return "split" if any(ahead) else "lost"
+
+
+def score_question(question: Question) -> QuestionScore:
+    """Reads both judges' verdicts on one question."""
+    key, places, differ = read_json(question.key), [], []
+    for saved, letters in key.pop("letters").items():
+        verdict, due = read_json(Path(saved)), sorted({*letters.values()})
+        if sorted(verdict.get("ranking", [])) != due:
+            raise Refusal(f"{saved}: ranking must have each of {', '.join(due)} once")
+        if not isinstance(verdict.get("decisions_differ"), bool):
+            raise Refusal(f"{saved}: decisions_differ must be true or false")
+        places.append({name: verdict["ranking"].index(letter) for name, letter in letters.items()})
+        differ.append(verdict["decisions_differ"])
+    return QuestionScore(
         name=question.name,
-        variant=path.stem,
-        tuning=question.tuning,
-        judgements=judgements,
-        won=won,
-        tied=tied,
-        council_dropped=council_dropped,
-        alone_dropped=alone_dropped,
-        council_words=key["council_words"],
-        alone_words=key["alone_words"],
-        calls=key["usage"]["calls"],
-        seconds=round(key["usage"]["seconds"]),
+        balanced=question.balanced,
+        plain_answers_differ=all(differ),
+        results={" v ".join(pair): compare_places(places, *pair) for pair in PAIRS},
+        **key,
     )
 
 
-def row(name: str, scores: list[Score]) -> list[object]:
-    def total(field: str) -> int:
-        return sum(getattr(one, field) for one in scores)
-
-    return [
-        name,
-        scores[0].variant,
-        f"{total('won')} of {total('judgements')}",
-        total("tied"),
-        f"{total('council_dropped')} / {total('alone_dropped')}",
-        f"{total('council_words')} / {total('alone_words')}",
-        total("calls"),
-        total("seconds"),
-    ]
-
-
-def rows_with_totals(title: str, scores: list[Score]) -> list[list[object]]:
-    rows = [row(one.name, [one]) for one in scores]
-    for variant in sorted({one.variant for one in scores}):
-        rows.append(row(title, [one for one in scores if one.variant == variant]))
-    return rows
-
-
-def report(questions: list[Question], out: Path | None) -> None:
-    scores = []
-    for question in questions:
-        for path in sorted(question.keys.glob("*.json")):
-            scores.append(score(question, path))
-    if not scores:
-        raise Refusal("nothing is judged yet")
-    rows = rows_with_totals("Total, held out", [one for one in scores if not one.tuning])
-    rows += rows_with_totals("Total, used for tuning", [one for one in scores if one.tuning])
-    header = [
-        "Question",
-        "Variant",
-        "Council preferred",
-        "Ties",
-        "Points dropped (council / one model)",
-        "Words (council / one model)",
-        "Calls",
-        "Seconds",
-    ]
-    print(workspace.table(header, rows))
-    workspace.save_scores(out, scores)
+def print_scores(scores: list[QuestionScore]) -> None:
+    """Prints each question's results, the totals for each pair, and what each text cost."""
+    pairs = list(scores[0].results)
+    rows = [[one.name, one.plain_answers_differ, *one.results.values()] for one in scores]
+    print(workspace.table(["Question", "Plain answers differ", *pairs], rows))
+    differing = [one for one in scores if one.plain_answers_differ]
+    rows = []
+    for title, group in (("all", scores), ("plain answers differ", differing)):
+        for pair in pairs:
+            counted = Counter(one.results[pair] for one in group)
+            rows.append([pair, title, *(counted[result] for result in RESULTS)])
+    print(workspace.table(["Pair", "Questions", *map(str.title, RESULTS)], rows))
+    rows = []
+    for name in scores[0].words:
+        words = sum(one.words[name] for one in scores)
+        spent = sum(one.prompt_bytes[name] for one in scores)
+        rows.append([name, words // len(scores), spent // len(scores)])
+    print(workspace.table(["Text", "Mean words", "Mean prompt bytes"], rows))
 
 
 def main() -> None:
+    """Takes one step for the named questions, or else for all of the fresh set."""
     parser = workspace.parser(__doc__, ["prepare", "judge", "score"], "questions.jsonl")
-    parser.add_argument("--variant", default="default", help="judge: a label, such as blind")
-    parser.add_argument("--run", help="judge: the run's id (default: the latest)")
-    parser.add_argument("--summary", type=Path, help="judge: a file with the run's summary")
     args = parser.parse_intermixed_args()
     questions = [Question(args.work, **row) for row in workspace.chosen(args.data, args.names)]
-    if (args.run or args.summary) and len(questions) != 1:
-        raise Refusal("--run and --summary are about one question: name it")
+    if not args.names:
+        questions = [question for question in questions if question.set == "fresh"]
     if args.step == "score":
-        report(questions, args.out)
+        scores = [score_question(question) for question in questions]
+        print_scores(scores)
+        workspace.save_scores(args.out, scores)
         return
     for question in questions:
         if args.step == "prepare":
-            prepare(question, args.clones)
+            prepare_sides(question, args.clones)
         else:
-            judge(question, args.variant, args.run, args.summary)
+            seat_judges(question)
 
 
 if __name__ == "__main__":
