@@ -267,7 +267,7 @@ def test_the_question_reaches_every_seat_byte_for_byte(council, question):
         prompts = [
             (council.project / task["prompt_file"]).read_bytes() for task in started["tasks"]
         ]
-        assert [f"text\n{question}\n```".encode() in prompt for prompt in prompts] == [True] * 3
+        assert [f"text\n{question}\n```".encode() in prompt for prompt in prompts] == [True] * 5
     assert not (council.project / "ran").exists()
 
 

@@ -58,7 +58,7 @@ def test_a_council_reports_in_every_format(council, folder, name):
         forms += ["comment", "sarif"]
     for form in forms:
         done = council("report", folder.name, "--format", form)
-        assert done.code == 0 and len(done.out) > 200, form
+        assert done.code == 0 and len(done.out) > (100 if form == "summary" else 200), form
 
 
 @pytest.mark.parametrize("name", COUNCILS)

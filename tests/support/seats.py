@@ -83,7 +83,7 @@ def draft(schema, seed, realistic=False):
     if "strengthened_by" in reply:
         peers = fields["strengthened_by"]["properties"]["member"]["enum"]
         reply["strengthened_by"]["member"] = peers[-1]
-    if "best_draft" in reply:
+    if "drafts" in reply:
         numbers = range(1, fields["best_draft"]["maximum"] + 1)
         reply["drafts"] = [{**fill(entry_of("drafts"), ""), "draft": number} for number in numbers]
         reply.update(best_draft=1, answer="")

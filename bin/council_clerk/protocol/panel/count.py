@@ -71,9 +71,7 @@ def recount_panel(verdict: Verdict) -> list[str]:
     due = decide_outcome(votes, verdict.expert)
     if due.outcome == "consensus" and len(verdict.dissent.objections) < verdict.dissent.quota:
         due = due._replace(outcome="majority")
-    if count_votes(votes, verdict.expert) != verdict.count or due != (
-        verdict.outcome,
-        verdict.choice,
-    ):
+    same_count = count_votes(votes, verdict.expert) == verdict.count
+    if not same_count or due != (verdict.outcome, verdict.choice):
         return ["the count does not follow from the members' final votes"]
     return []
