@@ -79,7 +79,7 @@ def test_an_old_jsonschema_does_not_count(tmp_path):
         (tmp_path / "old" / name / "__init__.py").touch()
     shutil.copytree(tmp_path / "old", tmp_path / "new")
     (tmp_path / "new/jsonschema/protocols.py").touch()
-    assert [bootstrap._importable([str(tmp_path / name)]) for name in ("old", "new")] == [
+    assert [bootstrap._has_packages([str(tmp_path / name)]) for name in ("old", "new")] == [
         False,
         True,
     ]

@@ -6,7 +6,9 @@ import pytest
 
 from council_clerk.masking import mask_secrets
 from council_clerk.model import Citation
-from council_clerk.record.citations import MAX_FILE_BYTES, Sources
+from council_clerk.record import cited_files
+from council_clerk.record.citations import Sources
+from council_clerk.record.cited_files import MAX_FILE_BYTES
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 PAY = (
@@ -239,3 +241,13 @@ def test_a_file_that_git_keeps_encrypted_is_not_repeated(project, check):
     (project / "vault.txt").write_text("password = hunter2\n")
     checked = check("vault.txt", 1, "password = hunter2")
     assert checked.check.startswith("not checked: ") and checked.quote == ""
+
+
+def test_a_file_is_masked_once_however_often_it_is_cited(project, monkeypatch):
+    masked = []
+    monkeypatch.setattr(
+        cited_files, "mask_secrets", lambda text: masked.append(text) or mask_secrets(text)
+    )
+    sources = Sources(project, {})
+    assert all(sources.check(Citation("src/pay.py", 27, TOKEN[6:])).holds for _ in range(3))
+    assert len(masked) == 1

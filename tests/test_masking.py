@@ -186,3 +186,9 @@ def test_a_hunk_from_the_middle_of_a_secret_template_is_masked(council):
     diff = reviewed(council, "--branch")[1]
     assert "kind: Secret" not in diff and "hunter" not in diff
     assert f'+  f: {{{{ "{MASK}" | b64enc }}}}' in diff
+
+
+def test_a_workflow_that_is_named_secrets_arrives_as_written():
+    name = ".github/workflows/secrets.yml"
+    diff = f"diff --git a/{name} b/{name}\n@@ -9 +9 @@\n-    run: scan\n+    run: scan --all\n"
+    assert mask_secrets(diff) == diff

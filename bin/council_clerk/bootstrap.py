@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import importlib
 import os
+import shlex
+import shutil
+import subprocess
 import sys
+import tempfile
 from importlib.machinery import PathFinder
 from pathlib import Path
 
 from .errors import SetupError
+from .locks import hold_lock
 
 REQUIREMENTS = ("pyyaml>=5.4,<7", "jsonschema>=4.0,<5")
 OFF_SWITCH = "COUNCIL_NO_BOOTSTRAP"
@@ -16,18 +21,20 @@ PACKAGES_FOLDER = f"packages-{sys.implementation.cache_tag}"
 
 
 def ensure_packages() -> None:
-    if _importable(sys.path):
+    """Makes pyyaml and jsonschema importable, installing them privately if they are missing."""
+    if _has_packages(sys.path):
         return
     # Where `council install` leaves them.
     packages = Path(__file__).resolve().parents[1] / PACKAGES_FOLDER
-    if not _importable([str(packages), *sys.path]):
+    if not _has_packages([str(packages), *sys.path]):
         packages = private_packages()
-        if not _importable([str(packages)]):
-            _install(packages)
+        if not _has_packages([str(packages)]):
+            _install_packages(packages)
     sys.path.insert(1, str(packages))
 
 
 def private_packages() -> Path:
+    """The folder in the user's cache where a first run installs the packages."""
     variable, usual = "XDG_CACHE_HOME", ".cache"
     if sys.platform == "win32":
         variable, usual = "LOCALAPPDATA", "AppData/Local"
@@ -39,7 +46,8 @@ def private_packages() -> Path:
     return cache / "council" / PACKAGES_FOLDER
 
 
-def _importable(path: list[str]) -> bool:
+def _has_packages(path: list[str]) -> bool:
+    """Whether usable versions of both packages are in these folders."""
     jsonschema = PathFinder.find_spec("jsonschema", path)
     if not (jsonschema and jsonschema.origin and PathFinder.find_spec("yaml", path)):
         return False
@@ -47,7 +55,8 @@ def _importable(path: list[str]) -> bool:
     return Path(jsonschema.origin).with_name("protocols.py").exists()
 
 
-def _commands(target: Path, scratch: Path) -> list[list[str]]:
+def _install_commands(target: Path, scratch: Path) -> list[list[str]]:
+    """The commands that install the packages into `target`."""
     commands = []
     python = sys.executable
     if not PathFinder.find_spec("pip"):  # a throwaway environment brings one
@@ -63,11 +72,9 @@ def _commands(target: Path, scratch: Path) -> list[list[str]]:
     return commands
 
 
-def _fix(packages: Path) -> str:
-    import shlex
-    import subprocess
-
-    commands = _commands(packages, packages.parent)
+def _manual_fix(packages: Path) -> str:
+    """Words that tell the user how to install the packages by hand."""
+    commands = _install_commands(packages, packages.parent)
     line = " && ".join(map(shlex.join, commands))
     if sys.platform == "win32":
         line = " && ".join(map(subprocess.list2cmdline, commands))
@@ -77,16 +84,11 @@ def _fix(packages: Path) -> str:
     return f"With {needs}, this fixes it:\n{line}"
 
 
-def _install(packages: Path) -> None:
-    import shutil
-    import subprocess
-    import tempfile
-
-    from .locks import hold_lock
-
+def _install_packages(packages: Path) -> None:
+    """Installs the packages into this folder, whole or not at all, or raises SetupError."""
     if os.environ.get(OFF_SWITCH, "0") not in ("", "0"):
         raise SetupError(
-            f"pyyaml or jsonschema is missing, and {OFF_SWITCH} is set. {_fix(packages)}"
+            f"pyyaml or jsonschema is missing, and {OFF_SWITCH} is set. {_manual_fix(packages)}"
         )
     print(f"council: first run. Installing pyyaml and jsonschema in {packages}", file=sys.stderr)
     # With its own five retries, pip can outlast a host's shell time-out when there is no network.
@@ -103,9 +105,9 @@ def _install(packages: Path) -> None:
             tempfile.TemporaryDirectory(dir=packages.parent) as scratch,
         ):
             importlib.invalidate_caches()
-            if not _importable([str(packages)]):  # another first run may have finished meanwhile
+            if not _has_packages([str(packages)]):  # another first run may have finished meanwhile
                 draft = Path(scratch, "packages")
-                for step in _commands(draft, Path(scratch)):
+                for step in _install_commands(draft, Path(scratch)):
                     subprocess.run(
                         step, cwd=scratch, env=env, input=b"", capture_output=True, check=True
                     )
@@ -115,10 +117,10 @@ def _install(packages: Path) -> None:
     except subprocess.CalledProcessError as error:
         cause = " ".join((error.stderr or error.stdout).decode("utf-8", "replace").split())[-300:]
         raise SetupError(
-            f"Could not install pyyaml and jsonschema: {cause}\n{_fix(packages)}"
+            f"Could not install pyyaml and jsonschema: {cause}\n{_manual_fix(packages)}"
         ) from None
     except OSError as error:
         raise SetupError(
             f"Could not write to {packages.parent}: {error.strerror}. "
-            f"Outside any sandbox: {_fix(packages)}"
+            f"Outside any sandbox: {_manual_fix(packages)}"
         ) from None

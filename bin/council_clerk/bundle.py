@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import os
 import re
 from pathlib import Path
@@ -14,18 +15,23 @@ _TEMPLATES = ROOT / "references/templates.md"
 
 
 def read_bundled(name: str) -> str:
+    """The text of one of the bundle's files, by its path from the bundle's root."""
     return (ROOT / name).read_text(encoding="utf-8")
 
 
 def parse_bundled_yaml(text: str) -> Any:
-    """The bundle's own YAML. `planning.files` reads users' files, and explains their faults."""
-    import yaml
+    """Parses YAML that comes with the bundle.
+
+    Users' files go through `planning.files`, which explains their faults.
+    """
+    import yaml  # late, because the hook loads this module without any packages
 
     return yaml.load(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
 @functools.cache
 def load_templates() -> dict[str, str]:
+    """The prompt templates in references/templates.md, by their headings."""
     sections = re.split(r"(?m)^## (\S+)\n", _TEMPLATES.read_text(encoding="utf-8"))
     return {name: text.strip() for name, text in zip(sections[1::2], sections[2::2])}
 
@@ -33,8 +39,6 @@ def load_templates() -> dict[str, str]:
 @functools.cache
 def build_digest() -> str:
     """A short digest of the code and the templates, the same wherever they are installed."""
-    import hashlib
-
     sources = {}
     for folder, below, names in os.walk(PACKAGE):
         below[:] = set(below) - {"skill", "__pycache__"}

@@ -33,7 +33,7 @@ def strip_thinking(text: str) -> str:
     text = text.lstrip("\ufeff")
     if not re.search(_TAG, text):
         return text
-    unquoted = _without_json(text)
+    unquoted = _hide_json(text)
     opening, lone = re.search(_OPEN_TAG, unquoted), re.search(_LONE_CLOSE_TAG, unquoted)
     position = 0
     if lone and not re.search(f"<{_TAG}", unquoted[: lone.start()]):
@@ -61,13 +61,13 @@ def json_object(text: str) -> dict[str, Any]:
 def split_json(text: str) -> tuple[str, Any, str]:
     """The text before the reply's one JSON value, that value, and the text after it."""
     found: dict[str, tuple[int, Any, int]] = {}
-    for start, end, depth, meant in _bracketed(text):
+    for start, end, depth, meant in _find_bracketed(text):
         if depth > MAX_DEPTH:
             raise ValueError(
                 f"the JSON nests more than {MAX_DEPTH} levels deep; send a flatter object"
             )
         if meant:
-            value, canonical = _decode(text[start:end])
+            value, canonical = _decode_json(text[start:end])
             if re.compile(r'\s*(?:,\s*"|[}\]])').match(text, end):
                 raise ValueError(
                     "the JSON closes too early; send one object with balanced brackets"
@@ -83,7 +83,7 @@ def split_json(text: str) -> tuple[str, Any, str]:
     raise ValueError("the reply holds no JSON object; send one, with its keys in double quotes")
 
 
-def _bracketed(text: str) -> Iterator[tuple[int, int, int, bool]]:
+def _find_bracketed(text: str) -> Iterator[tuple[int, int, int, bool]]:
     """Start, end and depth of each outermost bracketed stretch, and whether it is meant as JSON."""
     end, tokens = 0, re.compile(_JSON_TOKEN)
     while start := re.compile(_JSON_START).search(text, end):
@@ -97,22 +97,28 @@ def _bracketed(text: str) -> Iterator[tuple[int, int, int, bool]]:
         yield start.start(), end, deepest, bool(start["meant"])
 
 
-def _without_json(text: str) -> str:
+def _hide_json(text: str) -> str:
     """The text with its JSON overwritten at the same length, to hide the tags in its strings."""
     pieces, position = [], 0
-    for start, end, _, meant in _bracketed(text):
+    for start, end, _, meant in _find_bracketed(text):
         if meant:
             pieces += [text[position:start], "{" * (end - start)]
             position = end
     return "".join(pieces) + text[position:]
 
 
-def _decode(source: str) -> tuple[Any, str]:
-    """The value, and a spelling of it that equal values share."""
+def _decode_json(source: str) -> tuple[Any, str]:
+    """The value of some JSON, and a spelling of it that equal values share.
+
+    Raises ValueError with a message fit for a retry prompt.
+    """
     try:
-        mended = re.sub(_SLIP, _mend, source)
+        mended = re.sub(_SLIP, _mend_slip, source)
         value = json.loads(
-            mended, strict=False, object_pairs_hook=_unique_keys, parse_int=_short_integer
+            mended,
+            strict=False,
+            object_pairs_hook=_refuse_repeated_keys,
+            parse_int=_parse_short_integer,
         )
     except json.JSONDecodeError as error:
         raise ValueError(
@@ -130,8 +136,11 @@ def _decode(source: str) -> tuple[Any, str]:
     return value, canonical
 
 
-def _mend(match: re.Match[str]) -> str:
-    """Mends the slips that have one reading. Sound JSON comes through unchanged."""
+def _mend_slip(match: re.Match[str]) -> str:
+    """One token of JSON, corrected if it is a slip with only one reading.
+
+    Sound JSON comes through unchanged.
+    """
     token = match[0]
     if token in _MENDED:
         return _MENDED[token]
@@ -139,23 +148,30 @@ def _mend(match: re.Match[str]) -> str:
         return token
     body = token[1:-1]
     # A string with a bare \d holds a pattern or a path, where \b and \f are no control codes.
-    is_raw = any(_is_bad(escape) for escape in re.findall(_ESCAPE, body))
+    is_raw = any(_is_invalid_escape(escape) for escape in re.findall(_ESCAPE, body))
 
     def mend_escape(escape: re.Match[str]) -> str:
+        """One escape or bare quotation mark inside the string, as JSON spells it."""
         if escape[0] == "\\'":
             return "'"
-        if escape[0] == '"' or _is_bad(escape[0]) or (is_raw and escape[0] in (r"\b", r"\f")):
+        if (
+            escape[0] == '"'
+            or _is_invalid_escape(escape[0])
+            or (is_raw and escape[0] in (r"\b", r"\f"))
+        ):
             return "\\" + escape[0]
         return escape[0]
 
     return f'"{re.sub(_ESCAPE, mend_escape, body)}"'
 
 
-def _is_bad(escape: str) -> bool:
+def _is_invalid_escape(escape: str) -> bool:
+    """Whether this is a backslash and a character that JSON has no escape for."""
     return len(escape) == 2 and escape[1] not in "\"'\\/bfnrt"
 
 
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An object from its pairs. Raises ValueError if a key comes twice."""
     value: dict[str, Any] = {}
     for key, member in pairs:
         if key in value:
@@ -164,7 +180,8 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return value
 
 
-def _short_integer(digits: str) -> int:
+def _parse_short_integer(digits: str) -> int:
+    """An integer from its digits. Raises ValueError if there are too many to parse quickly."""
     if len(digits) > 100:  # int() takes quadratic time
         raise ValueError("the JSON holds a number of over 100 digits; send it as a string")
     return int(digits)

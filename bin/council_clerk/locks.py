@@ -11,23 +11,25 @@ from pathlib import Path
 if sys.platform == "win32":
     import msvcrt
 
-    def _take(descriptor: int) -> None:
+    def _try_lock(descriptor: int) -> None:
+        """Locks an open file without waiting. Raises OSError if another process holds it."""
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
 else:
     import fcntl
 
-    def _take(descriptor: int) -> None:
+    def _try_lock(descriptor: int) -> None:
+        """Locks an open file without waiting. Raises OSError if another process holds it."""
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 @contextlib.contextmanager
 def hold_lock(path: Path, patience: float) -> Iterator[bool]:
-    """Yields whether the lock was had within `patience` seconds."""
+    """Holds a lock on a file, and yields whether it was had within `patience` seconds."""
     give_up = time.monotonic() + patience
     with path.open("ab") as file:
         while True:
             try:
-                _take(file.fileno())
+                _try_lock(file.fileno())
                 held = True
             except (BlockingIOError, PermissionError):
                 held = False

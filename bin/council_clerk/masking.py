@@ -30,7 +30,9 @@ _FULL_KEY_LINE = 60  # characters; only a key's last line is shorter
 
 
 @dataclass(frozen=True)
-class _Shape:
+class _TokenShape:
+    """One kind of credential, known by how it starts and what follows."""
+
     starts: list[str]
     rest: str  # a regular expression
     may_be_words: bool = False  # a person chose it, so it is masked even if it reads like a name
@@ -54,56 +56,73 @@ class _Shape:
 
 
 @dataclass(frozen=True)
-class _Secrets:
+class _SecretRules:
+    """The contents of configs/secrets.shapes.json."""
+
     names: list[str]
     harmless_names: list[str]
     code_paths: list[str]  # regular expressions: code that is only named after a secret
     copy_marks: str  # a regular expression: what an editor or a person adds to a copy's name
     encrypting_filters: list[str]
-    tokens: list[_Shape]  # masked whole
-    labelled: list[_Shape]  # the label stays, and the expression's group is masked
+    tokens: list[_TokenShape]  # masked whole
+    labelled: list[_TokenShape]  # the label stays, and the expression's group is masked
 
 
 @functools.cache
-def _secrets() -> _Secrets:
-    return typed.from_json(_Secrets, json.loads(bundle.read_bundled("configs/secrets.shapes.json")))
+def _load_rules() -> _SecretRules:
+    """The bundle's names and shapes of secrets, read once."""
+    return typed.from_json(
+        _SecretRules, json.loads(bundle.read_bundled("configs/secrets.shapes.json"))
+    )
 
 
 @functools.cache
-def _name_pattern(globs: tuple[str, ...]) -> re.Pattern[str]:
+def _compile_globs(globs: tuple[str, ...]) -> re.Pattern[str]:
+    """One pattern that matches a name if any of these globs does."""
     return re.compile("|".join(map(fnmatch.translate, globs)))
 
 
 def is_encrypting_filter(git_filter: str) -> bool:
-    """A file that git stores through such a filter is plain text on the disk, and a secret."""
-    return git_filter.startswith(tuple(_secrets().encrypting_filters))
+    """Whether a git filter of this name encrypts.
+
+    A file that git stores through such a filter is plain text on the disk, and a secret.
+    """
+    return git_filter.startswith(tuple(_load_rules().encrypting_filters))
 
 
 def is_secret(path: PurePath) -> bool:
+    """Whether a file is named like a secret, or like a copy of one, and so is never sent.
+
+    Examples, public keys and code that is only named after a secret are not.
+    """
     parts = path.as_posix().lower().split("/")
     if ".git" in parts:  # a remote's URL in .git/config often holds a token
         return True
-    secrets = _secrets()
+    secrets = _load_rules()
     parts[-1] = re.sub(secrets.copy_marks, "", parts[-1])
-    if _fits(parts[-1], secrets.harmless_names):
+    if _matches_any(parts[-1], secrets.harmless_names):
         return False
     if any(re.search(form, "/" + "/".join(parts)) for form in secrets.code_paths):
         return False
-    return _fits(parts[-1], secrets.names) or "/".join(parts[-2:]) in secrets.names
+    return _matches_any(parts[-1], secrets.names) or "/".join(parts[-2:]) in secrets.names
 
 
-def _fits(name: str, globs: list[str]) -> bool:
-    return bool(_name_pattern(tuple(globs)).match(name))
+def _matches_any(name: str, globs: list[str]) -> bool:
+    """Whether a file's name fits one of these globs."""
+    return bool(_compile_globs(tuple(globs)).match(name))
 
 
 def mask_secrets(text: str) -> str:
-    """The text without private keys and known tokens. Line numbers stay as they were."""
+    """The text with private keys, known tokens and Secret manifests' values masked.
+
+    Line numbers stay as they were.
+    """
     text = mask_secret_manifests(mask_private_keys(text), MASK)
-    for shape in _secrets().tokens:
+    for shape in _load_rules().tokens:
         for start in shape.starts:
             if start in text:
-                text = re.sub(f"{_starting_a_word(start)}({shape.rest})", shape.mask_token, text)
-    for shape in _secrets().labelled:
+                text = re.sub(f"{_word_start_pattern(start)}({shape.rest})", shape.mask_token, text)
+    for shape in _load_rules().labelled:
         for start in shape.starts:
             if start in text:
                 text = re.sub(re.escape(start) + shape.rest, shape.mask_group, text)
@@ -111,6 +130,7 @@ def mask_secrets(text: str) -> str:
 
 
 def mask_private_keys(text: str) -> str:
+    """The text with each line of a private key's body masked, however it is quoted or wrapped."""
     if "PRIVATE KEY" not in text:
         return text
     # The lookahead and its backreference take the gap whole, so nothing is tried twice.
@@ -128,7 +148,10 @@ def mask_private_keys(text: str) -> str:
 
 
 def _mask_key_ends(text: str) -> str:
-    """A diff may show a key's last lines without its first, or a new key's after the old one's."""
+    """Masks the key lines before an END line whose BEGIN line is not just above them.
+
+    A diff may show a key's last lines without its first, or a new key's after the old one's.
+    """
     lines = text.split("\n")
     run: list[tuple[int, re.Match[str]]] = []
     for number, line in enumerate(lines):
@@ -143,7 +166,10 @@ def _mask_key_ends(text: str) -> str:
     return "\n".join(lines)
 
 
-def _starting_a_word(start: str) -> str:
-    """The literal comes first, which makes the search quick. A written `\\n` ends a word."""
+def _word_start_pattern(start: str) -> str:
+    """A pattern for this literal at the start of a word. A written backslash-n ends a word.
+
+    The literal comes first, which makes the search quick.
+    """
     literal = re.escape(start)
     return rf"{literal}(?:(?<![A-Za-z0-9]{literal})|(?<=\\[nrt]{literal}))"

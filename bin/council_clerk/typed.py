@@ -12,11 +12,15 @@ T = TypeVar("T")
 
 
 def from_json(kind: type[T], data: Any) -> T:
-    """Unknown keys are ignored and missing ones take their default. A misfit is a TypeError."""
-    return cast(T, _load(kind, data))
+    """A value of this type, built from parsed JSON.
+
+    Unknown keys are ignored and missing ones take their default. A misfit is a TypeError.
+    """
+    return cast(T, _load_value(kind, data))
 
 
 def to_json(value: Any) -> Any:
+    """The value as plain dicts and lists, ready for `json.dumps`."""
     if dataclasses.is_dataclass(value):
         return to_json(vars(value))
     if isinstance(value, dict):
@@ -35,24 +39,25 @@ def map_text(data: Any, change: Callable[[str], str]) -> Any:
     return change(data) if isinstance(data, str) else data
 
 
-def _load(kind: Any, data: Any) -> Any:
+def _load_value(kind: Any, data: Any) -> Any:
+    """One piece of parsed JSON as the type that its annotation names."""
     if kind is Any or kind is type(data):
         return data
     if kind is float and type(data) is int:
         return data
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Annotated:
-        return _load(arguments[0], data)
+        return _load_value(arguments[0], data)
     if origin is Union:
-        return None if data is None else _load(arguments[0], data)
+        return None if data is None else _load_value(arguments[0], data)
     if origin is list and isinstance(data, list):
-        return [_load(arguments[0], part) for part in data]
+        return [_load_value(arguments[0], part) for part in data]
     if origin is dict and isinstance(data, dict):
-        return {key: _load(arguments[1], part) for key, part in data.items()}
+        return {key: _load_value(arguments[1], part) for key, part in data.items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(data, dict):
         values = {}
         for field in dataclasses.fields(kind):
             if field.name in data:
-                values[field.name] = _load(field.type, data[field.name])
+                values[field.name] = _load_value(field.type, data[field.name])
         return kind(**values)
     raise TypeError(f"expected {kind}, not {type(data).__name__}")

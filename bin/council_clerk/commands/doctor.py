@@ -35,6 +35,8 @@ PROBE_SCHEMA = {"type": "object", "required": ["word"], "properties": {"word": {
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """One row of the doctor's report."""
+
     area: str
     name: str
     status: str
@@ -43,6 +45,7 @@ class Diagnosis:
 
 
 def doctor(argv: Sequence[str]) -> int:
+    """Runs `council doctor`, which exits 3 if something that the user set up does not work."""
     parser = Parser(
         "doctor", "Check Python, git, hosts, config and providers. Only --probe calls a model."
     )
@@ -63,7 +66,7 @@ def doctor(argv: Sequence[str]) -> int:
     if args.json:
         print_json({"ok": healthy, "checks": list(map(asdict, checks))})
     else:
-        print_text(_table(checks))
+        print_text(_format_table(checks))
     if healthy:
         return 0
     return SetupError.exit_code
@@ -86,11 +89,13 @@ def _check_git() -> Diagnosis:
 
 
 def _check_host(host: Host) -> Diagnosis:
+    """Whether a host is here, and has a working copy of the skill."""
     check = partial(Diagnosis, "Hosts", host.name)
     if host.found() and (skill := _find_skill(host)):
         return _check_skill(host, *skill)
     plugins = host.settings_folder() / "plugins/installed_plugins.json"
-    if host.takes_plugin and plugins.is_file() and b'"council@' in plugins.read_bytes():
+    has_plugin = host.takes_plugin and plugins.is_file() and b'"council@' in plugins.read_bytes()
+    if has_plugin:
         if not find_program("python3"):
             detail = f"The plugin needs python3 on PATH. Add it, or use: {_install_command()}"
             return check("broken", detail, fault=True)
@@ -118,29 +123,35 @@ def _find_skill(host: Host) -> tuple[SkillFolder, str] | None:
 
 
 def _check_skill(host: Host, folder: SkillFolder, fix: str) -> Diagnosis:
-    def ailing(status: str, what: str) -> Diagnosis:
+    """Whether a host can run the skill in this folder. `fix` says how to install it again."""
+
+    def report_problem(status: str, what: str) -> Diagnosis:
+        """A row that says what is wrong with the folder, and how to mend it."""
         detail = f"{folder.path} {what}. {fix}"
         return Diagnosis("Hosts", host.name, status, detail, fault=status == "broken")
 
     if receipt := folder.receipt:
         if not find_program(receipt.python):
-            return ailing("broken", f"runs on {receipt.python}, which is gone")
+            return report_problem("broken", f"runs on {receipt.python}, which is gone")
         for name in receipt.files:
             if not (folder.path / name).exists():
-                return ailing("broken", f"has lost {name}")
+                return report_problem("broken", f"has lost {name}")
         if receipt.version != VERSION:
-            return ailing("other version", f"holds {receipt.version}")
+            return report_problem("other version", f"holds {receipt.version}")
     elif not (folder.path / "bin/council_clerk").is_dir():
-        return ailing("other skill", "is another skill of this name. Move it away")
+        return report_problem("other skill", "is another skill of this name. Move it away")
     elif not find_program("python3"):
-        return ailing("broken", "needs python3 on PATH. Add it, or move that away")
+        return report_problem("broken", "needs python3 on PATH. Add it, or move that away")
     return Diagnosis(
         "Hosts", host.name, "ok", f"{folder.path}. Type: {host.invocation} YOUR QUESTION"
     )
 
 
 def _install_command() -> str:
-    """Only the pip package provides `council`, and an installed skill cannot install itself."""
+    """The command that installs the skill, as this copy's user must type it.
+
+    Only the pip package provides `council`, and an installed skill cannot install itself.
+    """
     if (bundle.ROOT / "pyproject.toml").exists():
         return f'python3 "{bundle.ROOT / "bin/council.py"}" install'
     if bundle.ROOT.parent == bundle.PACKAGE:
@@ -149,10 +160,11 @@ def _install_command() -> str:
 
 
 def _check_config(config: Config, probe: list[str] | None) -> list[Diagnosis]:
+    """The rows for the config files, and then for the providers if those files load."""
     try:
         load_roster(config)
         names = ", ".join(config.providers)  # loading them checks them
-        configured = _configured(config)
+        configured = _configured_routes(config)
     except CouncilError as error:
         detail = f"{error} Providers are checked once that is fixed."
         return [Diagnosis("Config", "settings", "broken", detail, fault=True)]
@@ -167,13 +179,16 @@ def _check_config(config: Config, probe: list[str] | None) -> list[Diagnosis]:
     return checks + _check_providers(config, configured, probed)
 
 
-def _configured(config: Config) -> list[Route]:
-    """What the user's own config names. A project's settings cannot cause a probe."""
-    routes = _with_others(own_routes(config), config.user.settings.providers)
+def _configured_routes(config: Config) -> list[Route]:
+    """The routes to providers that the user's own config names.
+
+    A project's settings are left out, so that they cannot cause a probe.
+    """
+    routes = _add_missing_providers(own_routes(config), config.user.settings.providers)
     return [route for route in routes if route.provider != HOST]
 
 
-def _with_others(routes: list[Route], providers: Iterable[str]) -> list[Route]:
+def _add_missing_providers(routes: list[Route], providers: Iterable[str]) -> list[Route]:
     """The routes, once each, and then one to each provider that they leave out."""
     named = {route.provider for route in routes}
     complete = list(dict.fromkeys(routes))
@@ -186,20 +201,22 @@ def _with_others(routes: list[Route], providers: Iterable[str]) -> list[Route]:
 def _check_providers(
     config: Config, configured: list[Route], probed: list[Route]
 ) -> list[Diagnosis]:
+    """One row for each provider, checked side by side. Only the `probed` routes are called."""
     wanted = {route.provider for route in configured + probed}
     stop = threading.Event()
 
-    def check(route: Route) -> Diagnosis:
+    def check_route(route: Route) -> Diagnosis:
+        """Whether one route's provider is set up, and if it is to be probed, whether it answers."""
         provider = config.providers[route.provider]
         if obstacle := provider.obstacle():
             fault = provider.name in wanted
-            return Diagnosis("Providers", provider.name, "not set up", obstacle, fault)
+            return Diagnosis("Providers", provider.name, "not set up", obstacle, fault=fault)
         model = provider.model_for(route.model, "cheap")
         test = f"council doctor --probe {provider.name}"
         if provider.needs_model and not model:
             test += ":MODEL"
         elif route in probed:
-            return _probe(provider, model, stop)
+            return _probe_provider(provider, model, stop)
         detail = f"Paid by {provider.payer()}. To test it: {test}"
         if version := provider.version():
             detail = f"{version}. {detail}"
@@ -207,12 +224,13 @@ def _check_providers(
 
     with ThreadPoolExecutor() as pool:
         try:
-            return list(pool.map(check, _with_others(probed, config.providers)))
+            return list(pool.map(check_route, _add_missing_providers(probed, config.providers)))
         finally:
             stop.set()
 
 
-def _probe(provider: Provider, model: str, stop: threading.Event) -> Diagnosis:
+def _probe_provider(provider: Provider, model: str, stop: threading.Event) -> Diagnosis:
+    """Makes one tiny call to a model, and reports how it went."""
     check = partial(Diagnosis, "Providers", provider.name)
     route = Route(provider.name, model)
     print_progress(f"Asking {route}, which is paid by {provider.payer()}.")
@@ -236,7 +254,8 @@ def _probe(provider: Provider, model: str, stop: threading.Event) -> Diagnosis:
     return check("unusable", detail, fault=True)
 
 
-def _table(checks: list[Diagnosis]) -> str:
+def _format_table(checks: list[Diagnosis]) -> str:
+    """The rows as text, under their areas, with a mark on each fault."""
     lines = []
     area = ""
     for check in checks:

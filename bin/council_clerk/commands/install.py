@@ -21,6 +21,8 @@ from .output import print_json, print_text
 
 @dataclass(frozen=True)
 class InstallReport:
+    """What happened to one skill folder, which several hosts may share."""
+
     folder: str
     hosts: list[str]
     ok: bool
@@ -28,8 +30,9 @@ class InstallReport:
 
 
 def install(argv: Sequence[str]) -> int:
+    """Runs `council install`: writes the skill for each host that is named or found."""
     about = "Add the skill to your hosts, or update it."
-    args, named = _parse("install", about, "each one found", argv)
+    args, named = _parse_arguments("install", about, "each one found", argv)
     hosts = named or [host for host in HOSTS.values() if host.found()]
     if not hosts:
         raise SetupError(
@@ -40,24 +43,26 @@ def install(argv: Sequence[str]) -> int:
             f"{bundle.ROOT} is an installed copy. Run `install` from a checkout or the package."
         )
     rows = []
-    for path, sharing in _folders(hosts, args.project).items():
+    for path, sharing in _group_by_folder(hosts, args.project).items():
         try:
-            rows.append(_row(path, sharing, _add(path, sharing, args.project)))
+            rows.append(_make_report(path, sharing, _install_into(path, sharing, args.project)))
         except SetupError as refusal:  # the other hosts can still have it
-            rows.append(_row(path, sharing, str(refusal), ok=False))
-    return _tell(rows, args.json)
+            rows.append(_make_report(path, sharing, str(refusal), ok=False))
+    return _print_reports(rows, args.json)
 
 
 def uninstall(argv: Sequence[str]) -> int:
+    """Runs `council uninstall`: removes what `install` wrote."""
     about = "Remove what `council install` wrote. Records stay."
-    args, named = _parse("uninstall", about, "all", argv)
+    args, named = _parse_arguments("uninstall", about, "all", argv)
     rows = []
-    for path, sharing in _folders(named or HOSTS.values(), args.project).items():
-        rows.append(_row(path, sharing, _remove(path, sharing[0].takes_plugin)))
-    return _tell(rows, args.json)
+    for path, sharing in _group_by_folder(named or HOSTS.values(), args.project).items():
+        rows.append(_make_report(path, sharing, _uninstall_from(path, sharing[0].takes_plugin)))
+    return _print_reports(rows, args.json)
 
 
-def _add(path: Path, hosts: list[Host], in_project: bool) -> str:
+def _install_into(path: Path, hosts: list[Host], in_project: bool) -> str:
+    """Writes the skill into one folder, and returns what to tell the user."""
     if path.resolve() == bundle.ROOT:
         lines = [f"{path} is this very copy, so there is nothing to write."]
     else:
@@ -72,7 +77,8 @@ def _add(path: Path, hosts: list[Host], in_project: bool) -> str:
     return "\n".join(lines)
 
 
-def _remove(path: Path, is_plugin: bool) -> str:
+def _uninstall_from(path: Path, is_plugin: bool) -> str:
+    """Removes the skill from one folder, and returns what to tell the user."""
     folder = SkillFolder(path)
     if folder.is_foreign():
         return f"Left {path} alone: `council install` did not write it."
@@ -85,9 +91,10 @@ def _remove(path: Path, is_plugin: bool) -> str:
     return done
 
 
-def _parse(
+def _parse_arguments(
     command: str, about: str, default: str, argv: Sequence[str]
 ) -> tuple[argparse.Namespace, list[Host]]:
+    """The flags of `install` or `uninstall`, and the hosts that they name."""
     parser = Parser(command, about)
     parser.add_argument(
         "--host", nargs="+", action="extend", help=f"{', '.join(HOSTS)} (default: {default})"
@@ -104,7 +111,8 @@ def _parse(
     return args, hosts
 
 
-def _folders(hosts: Iterable[Host], in_project: bool) -> dict[Path, list[Host]]:
+def _group_by_folder(hosts: Iterable[Host], in_project: bool) -> dict[Path, list[Host]]:
+    """Each skill folder, with the hosts that read it."""
     folders: dict[Path, list[Host]] = {}
     for host in hosts:
         path = host.skill_folder(Path.cwd() if in_project else None)
@@ -114,11 +122,15 @@ def _folders(hosts: Iterable[Host], in_project: bool) -> dict[Path, list[Host]]:
     return folders
 
 
-def _row(path: Path, hosts: list[Host], message: str, ok: bool = True) -> InstallReport:
-    return InstallReport(str(path), [host.name for host in hosts], ok, message)
+def _make_report(path: Path, hosts: list[Host], message: str, ok: bool = True) -> InstallReport:
+    """The report on one folder."""
+    return InstallReport(
+        folder=str(path), hosts=[host.name for host in hosts], ok=ok, message=message
+    )
 
 
-def _tell(rows: list[InstallReport], as_json: bool) -> int:
+def _print_reports(rows: list[InstallReport], as_json: bool) -> int:
+    """Prints the reports, and returns the command's exit code."""
     if as_json:
         print_json({"folders": to_json(rows)})
     else:

@@ -31,16 +31,18 @@ def lasting_python() -> Path:
 
 
 def files_to_install(python: Path, as_plugin: bool) -> dict[str, bytes]:
+    """The contents of an installed skill folder, by path, set to run on this Python."""
     files = {}
     for name, path in (_bundle_files(as_plugin) | _package_files()).items():
         if path.is_file() and not path.name.startswith("."):
             files[name] = path.read_bytes()
-    files["SKILL.md"] = _skill_for(python, files["SKILL.md"].decode()).encode()
-    files[HOOKS] = _hooks_for(python, files[HOOKS].decode()).encode()
+    files["SKILL.md"] = _skill_with_python(python, files["SKILL.md"].decode()).encode()
+    files[HOOKS] = _hooks_with_python(python, files[HOOKS].decode()).encode()
     return files
 
 
-def _skill_for(python: Path, skill: str) -> str:
+def _skill_with_python(python: Path, skill: str) -> str:
+    """SKILL.md with this Python's path in its commands, in place of `python3`."""
     word = python.as_posix()
     if re.search(r'["$`\\\n]|: | #', word):
         raise SetupError(
@@ -52,8 +54,11 @@ def _skill_for(python: Path, skill: str) -> str:
     return re.sub(r'python3(?= "?\$\{)', word, skill)
 
 
-def _hooks_for(python: Path, hooks: str) -> str:
-    """No line runs a quoted path in both sh and PowerShell, so these hooks use no shell."""
+def _hooks_with_python(python: Path, hooks: str) -> str:
+    """hooks.json with each hook started by this Python, and with no shell.
+
+    No one line runs a quoted path in both sh and PowerShell.
+    """
     settings = json.loads(hooks)
     for [entry] in settings["hooks"].values():
         [hook] = entry["hooks"]
@@ -63,6 +68,7 @@ def _hooks_for(python: Path, hooks: str) -> str:
 
 
 def _bundle_files(as_plugin: bool) -> dict[str, Path]:
+    """Where each file of the skill and the clerk is now, by its path in an installed folder."""
     patterns = list(SHARED)
     if as_plugin:  # Codex would rename the skill after the manifest
         patterns.append(".claude-plugin/plugin.json")
@@ -78,7 +84,10 @@ def _bundle_files(as_plugin: bool) -> dict[str, Path]:
 
 
 def _package_files() -> dict[str, Path]:
-    """pyyaml, jsonschema and what they need: a host's sandbox may keep a first run offline."""
+    """Where each file of pyyaml, jsonschema and their dependencies is, by its installed path.
+
+    They are copied because a host's sandbox may keep a first run offline.
+    """
     paths = {}
     wanted = list(REQUIREMENTS)
     for requirement in wanted:

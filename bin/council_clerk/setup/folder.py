@@ -18,18 +18,22 @@ RECEIPT = "installed.json"
 
 @dataclass(frozen=True)
 class Receipt:
+    """What `install` wrote into a folder, kept there as installed.json."""
+
     version: str
     python: str
     files: dict[str, list[str]]  # the sums that each file may have
 
 
 class SkillFolder:
+    """A folder where a host looks for the skill, whoever wrote it."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.receipt = self._read_receipt()
 
     def _read_receipt(self) -> Optional[Receipt]:
-        """None unless `install` made this folder."""
+        """The folder's receipt, or None unless `install` made this folder."""
         if self.path.is_symlink() or (self.path / RECEIPT).is_symlink():
             return None
         try:
@@ -38,13 +42,14 @@ class SkillFolder:
             return None
 
     def is_foreign(self) -> bool:
+        """Whether something that `install` did not write is already in this place."""
         if self.receipt:
             return False
         if self.path.is_symlink() or self.path.is_file():
             return True
         return self.path.is_dir() and any(self.path.iterdir())
 
-    def survey(self) -> tuple[list[str], list[str]]:
+    def sort_files(self) -> tuple[list[str], list[str]]:
         """The files that are as `install` wrote them, and all the others. No link is followed."""
         ours, others = [], []
         for folder, subfolders, files in os.walk(self.path):
@@ -62,57 +67,66 @@ class SkillFolder:
         return ours, sorted(others)
 
     def write(self, files: dict[str, bytes], python: Path) -> None:
+        """Installs or updates the skill. Raises SetupError if a user's file is in the way."""
         if self.is_foreign():
             raise SetupError(
                 f"{self.path} was not written by `council install`. Move it away to install there."
             )
-        ours, others = self.survey()
-        needed = {*map(Path, files), *_folders_of(list(files))}
+        ours, others = self.sort_files()
+        needed = {*map(Path, files), *_parent_folders(list(files))}
         if changed := [name for name in others if Path(name) in needed]:
             raise SetupError(
                 f"{self.path} holds your own {', '.join(changed)}. Move that away to install there."
             )
-        sums, admitted = {}, dict(self._sums)
+        sums, admitted = {}, dict(self._receipt_sums)
         for name, data in files.items():
             sums[name] = [sha256_of(data)]
             # Until the end the receipt admits both versions, and the empty file of a cut-off write.
             admitted[name] = [*admitted.get(name, []), *sums[name], sha256_of(b"")]
         self._write_receipt(admitted, python)
-        self._delete([name for name in ours if name not in files])
+        self._delete_files([name for name in ours if name not in files])
         for name, data in files.items():
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).write_bytes(data)
         self._write_receipt(sums, python)
 
     def remove(self) -> list[str]:
-        """Returns the files that it left. The receipt stays with them, so `install` still works."""
-        ours, others = self.survey()
+        """Deletes what `install` wrote, and returns the files that it left.
+
+        The receipt stays with those, so that `install` still works.
+        """
+        ours, others = self.sort_files()
         if not others:
             ours.append(RECEIPT)
-        self._delete(ours)
+        self._delete_files(ours)
         return others
 
     @property
-    def _sums(self) -> dict[str, list[str]]:
+    def _receipt_sums(self) -> dict[str, list[str]]:
+        """The checksums that the receipt admits for each file."""
         return self.receipt.files if self.receipt else {}
 
     def _is_as_written(self, name: str) -> bool:
-        return sha256_of((self.path / name).read_bytes()) in self._sums.get(name, [])
+        """Whether a file is unchanged since `install` wrote it."""
+        return sha256_of((self.path / name).read_bytes()) in self._receipt_sums.get(name, [])
 
     def _write_receipt(self, sums: dict[str, list[str]], python: Path) -> None:
+        """Saves a receipt with these checksums."""
         self.path.mkdir(parents=True, exist_ok=True)
         self.receipt = Receipt(VERSION, str(python), sums)
         (self.path / RECEIPT).write_bytes(as_json(to_json(self.receipt)))
 
-    def _delete(self, names: list[str]) -> None:
+    def _delete_files(self, names: list[str]) -> None:
+        """Deletes these files, and the folders that are then empty."""
         for name in names:
             (self.path / name).unlink()
-        for folder in sorted(_folders_of(names), reverse=True):
+        for folder in sorted(_parent_folders(names), reverse=True):
             with contextlib.suppress(OSError):  # not empty
                 (self.path / folder).rmdir()
 
 
-def _folders_of(names: list[str]) -> set[Path]:
+def _parent_folders(names: list[str]) -> set[Path]:
+    """Every folder above any of these relative paths."""
     folders: set[Path] = set()
     for name in names:
         folders.update(Path(name).parents)

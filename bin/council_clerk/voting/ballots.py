@@ -18,14 +18,20 @@ MAX_BYTES = 1024 * 1024
 
 
 class Ballot(NamedTuple):
+    """One voter's votes on all the items, and every fault found in the reply."""
+
     votes: tuple[Vote, ...]  # one per item, in order
     errors: tuple[str, ...]
 
 
 def read_ballot(text: str, items: int, unresolved: Collection[int]) -> Ballot:
-    """Never raises: a vote that cannot be read is INVALID, and `errors` says why."""
+    """Reads a reply, as JSON or as lines, into one vote for each of `items` items.
+
+    `unresolved` holds the numbers of the items that may not be approved. It never raises: a vote
+    that cannot be read is INVALID, and `errors` says why.
+    """
     try:
-        entries = _entries(text, items)
+        entries = _read_entries(text, items)
     except ValueError as error:
         return Ballot((invalid_vote(str(error)),) * items, (str(error),))
     cast: dict[int, list[Vote]] = {}
@@ -47,23 +53,27 @@ def read_ballot(text: str, items: int, unresolved: Collection[int]) -> Ballot:
     return Ballot(tuple(votes), tuple(errors))
 
 
-def _entries(text: str, items: int) -> list[tuple[int, Vote]]:
-    """Raises ValueError for the faults that leave no vote standing."""
+def _read_entries(text: str, items: int) -> list[tuple[int, Vote]]:
+    """Each item number and vote that the reply gives, in its order.
+
+    Raises ValueError for the faults that leave no vote standing.
+    """
     if items > MAX_ITEMS:
         raise ValueError(f"{items} items are too many; a ballot holds at most {MAX_ITEMS}")
     if len(text.encode("utf-8", "replace")) > MAX_BYTES:
         raise ValueError(f"the reply is over {MAX_BYTES} bytes; send only votes and short reasons")
     answer = _without_wrapping_tags(strip_thinking(text))
     key = re.search(r"""(?i)["'](?:ballots|vote)["']\s*:""", answer)
-    if key and not is_labelled(answer[: key.end()].rpartition("\n")[2]):
+    # A key on a line that starts with "item 1:" is only quoted in a plain vote's reason.
+    is_json = key and not is_labelled(answer[: key.end()].rpartition("\n")[2])
+    if is_json:
         before, value, after = split_json(answer)
         entries = read_lines(before) + read_fields(value) + read_lines(after, after_votes=True)
     else:
         entries = read_lines(answer)
     if not entries:
-        raise ValueError(
-            f"{quote_excerpt(answer)} holds no votes; after 'item N:', for N from 1 to {items}, {FORMS}"
-        )
+        advice = f"after 'item N:', for N from 1 to {items}, {FORMS}"
+        raise ValueError(f"{quote_excerpt(answer)} holds no votes; {advice}")
     if 0 in dict(entries):
         raise ValueError(f"there is no item 0, so every number may be off; use 1 to {items}")
     others = [vote for _, vote in entries if vote.kind != "APPROVE"]
@@ -85,6 +95,10 @@ def _without_wrapping_tags(answer: str) -> str:
 
 
 def _only_vote(votes: list[Vote], is_unresolved: bool) -> Vote:
+    """The one vote among those given for an item, or INVALID if there is not exactly one.
+
+    An APPROVE of an unresolved item is INVALID too.
+    """
     if not votes:
         return invalid_vote(f"it has no vote; {FORMS}")
     if len(votes) > 1:

@@ -1,4 +1,11 @@
-"""Reads the plain form of a ballot: `item N:`, a vote word, and what that vote needs."""
+"""Reads the plain form of a ballot: `item N:`, a vote word, and what that vote needs.
+
+Each line is kept twice: as its author wrote it, and as a plain copy of the same length, in which
+markup is spaces and look-alike punctuation is ASCII. The patterns run on the plain copy, and a
+reason is cut from the written one at the same offsets.
+
+Lines are first grouped into one block for each item. Each block is then read as a single vote.
+"""
 
 from __future__ import annotations
 
@@ -66,14 +73,18 @@ _TITLE_COLUMNS = ("item", "candidate", "title", "finding", "proposal", "summary"
 
 
 class _Line(NamedTuple):
+    """One line as its author wrote it, and the plain copy that the patterns read."""
+
     written: str
     plain: str
 
     @property
     def indent(self) -> int:
+        """How many spaces and quotation marks come before its text."""
         return len(self.plain) - len(self.written.lstrip(" \t\xa0>"))
 
     def after(self, position: int) -> _Line:
+        """The rest of the line from this offset."""
         return _Line(self.written[position:], self.plain[position:])
 
 
@@ -86,18 +97,25 @@ class _Block(NamedTuple):
 
 
 def is_labelled(line: str) -> bool:
+    """Whether a line starts with an item's label, such as `item 2:` or `2.`."""
     return bool(re.match(_LABEL, line.translate(_PLAIN)))
 
 
 def read_lines(text: str, after_votes: bool = False) -> list[tuple[int, Vote]]:
-    """Each item's number and vote. Raises ValueError for a fault that leaves no vote standing."""
+    """The item number and the vote of each block of lines in the text.
+
+    `after_votes` says that votes came before this text, so it may hold no preamble. Raises
+    ValueError for a fault that leaves no vote standing.
+    """
     blocks: list[_Block] = []
     voters: set[str] = set()
     columns: list[str] = []
     adjoins = False
     for written in re.sub(_INVISIBLE, "", text).splitlines():
         line = _Line(written, written.translate(_PLAIN))
-        if (header := re.match(_HEADER, line.plain)) and not (blocks and _wraps(blocks[-1], line)):
+        header = re.match(_HEADER, line.plain)
+        is_inside_a_reason = blocks and _is_indented_under(blocks[-1], line)
+        if header and not is_inside_a_reason:
             voters.add(header["voter"] or "")
             line = line.after(header.end())
         if is_blank(line.plain) or re.fullmatch(r"[ >]*(?:```|~~~)\w+\s*", written):
@@ -105,9 +123,9 @@ def read_lines(text: str, after_votes: bool = False) -> list[tuple[int, Vote]]:
             continue
         label = re.match(_LABEL, line.plain)
         if label and "|" in line.plain and columns:
-            line = _table_row(line, columns)
+            line = _clean_table_row(line, columns)
         has_vote = label and re.match(_VOTE, line.plain[label.end() :])
-        if blocks and not has_vote and _continues(blocks[-1], line, adjoins):
+        if blocks and not has_vote and _continues_block(blocks[-1], line, adjoins):
             blocks[-1].body.append(line.after(line.indent))
         elif label:
             if blocks and not after_votes and not _has_vote(blocks[-1]):
@@ -122,17 +140,18 @@ def read_lines(text: str, after_votes: bool = False) -> list[tuple[int, Vote]]:
         after_votes = after_votes or bool(blocks and _has_vote(blocks[-1]))
         adjoins = True
     _refuse_other_voters(voters - {""})
-    return [(block.item, _vote(block)) for block in blocks if after_votes]
+    return [(block.item, _read_block(block)) for block in blocks if after_votes]
 
 
 def _refuse_other_voters(voters: set[str]) -> None:
+    """Raises ValueError if the headers name several voters, or the template's placeholder."""
     if len(voters) > 1:
         raise ValueError(f"the reply holds {len(voters)} voters' ballots; send only your own")
     if voters and voters.pop().startswith("<"):
         raise ValueError("the reply repeats the template; send your own votes")
 
 
-def _table_row(line: _Line, columns: list[str]) -> _Line:
+def _clean_table_row(line: _Line, columns: list[str]) -> _Line:
     """The row without its unused cells and the item's title."""
     cells = line.written.split("|")
     first = 1 if is_blank(cells[0]) else 0
@@ -144,8 +163,11 @@ def _table_row(line: _Line, columns: list[str]) -> _Line:
     return _Line(written, written.translate(_PLAIN))
 
 
-def _continues(block: _Block, line: _Line, adjoins: bool) -> bool:
-    if _wraps(block, line) or re.match(rf"(?ai){_LEAD}(?:{_FIELD}|all criteria pass)", line.plain):
+def _continues_block(block: _Block, line: _Line, adjoins: bool) -> bool:
+    """Whether a line belongs to the block above it. `adjoins` is false after a blank line."""
+    if _is_indented_under(block, line) or re.match(
+        rf"(?ai){_LEAD}(?:{_FIELD}|all criteria pass)", line.plain
+    ):
         return True
     if re.match(_LABEL, line.plain):
         return False
@@ -163,11 +185,13 @@ def _continues(block: _Block, line: _Line, adjoins: bool) -> bool:
     return not above.endswith((".", "!", "?")) and (start.islower() or start.isdigit())
 
 
-def _wraps(block: _Block, line: _Line) -> bool:
+def _is_indented_under(block: _Block, line: _Line) -> bool:
+    """Whether a line is indented under the block's first line, and is no heading."""
     return line.indent > block.first.indent and not re.match(r" *#", line.plain)
 
 
 def _has_vote(block: _Block) -> bool:
+    """Whether a vote word follows the block's label, on its line or the next."""
     return any(re.match(_VOTE, line.plain) for line in block.body[:2])
 
 
@@ -178,7 +202,8 @@ def _has_title(block: _Block) -> bool:
     return bool(is_heading and not vote)
 
 
-def _vote(block: _Block) -> Vote:
+def _read_block(block: _Block) -> Vote:
+    """The vote in one item's block of lines, or INVALID with the cause."""
     lines = block.body
     if _has_title(block) and lines[1:] and re.match(_VOTE, lines[1].plain):
         lines = lines[1:]
@@ -190,13 +215,13 @@ def _vote(block: _Block) -> Vote:
     if not word or is_struck or re.match(r" *\?", rest.plain):
         return invalid_vote(f"{quote_excerpt(block.first.written)} is not one plain vote; {FORMS}")
     if word[1].upper().startswith("APPROVE"):
-        return _approval(rest, "✗" in block.first.plain + word[0])
+        return _read_approval(rest, "✗" in block.first.plain + word[0])
     names = []
     position = 0
     while criterion := re.compile(_CRITERION).match(rest.plain, position):
         names.append(criterion[1])
         position = criterion.end()
-    text = _own_words(rest.after(position))
+    text = _authors_words(rest.after(position))
     if re.search(_SECOND_VOTE, rest.plain[position:]):
         return invalid_vote(f"{quote_excerpt(written)} holds a second vote; give exactly one")
     if word[1].upper() == "QUALIFY":
@@ -216,7 +241,8 @@ def _unknown_criterion(reason: str) -> str:
     return first_phrase if is_misspelt else ""
 
 
-def _approval(rest: _Line, is_crossed: bool) -> Vote:
+def _read_approval(rest: _Line, is_crossed: bool) -> Vote:
+    """An APPROVE, or INVALID if a remark follows the word or a cross stands before it."""
     remark = re.sub(rf"(?ai)\b{_FIELD}|\ball +criteria +pass\b", "", rest.plain)
     if is_crossed or ".." in remark or not re.fullmatch(r"[\s:,;.!|—()\]-]*", remark):
         return invalid_vote(
@@ -226,7 +252,7 @@ def _approval(rest: _Line, is_crossed: bool) -> Vote:
     return Vote("APPROVE")
 
 
-def _own_words(rest: _Line) -> str:
+def _authors_words(rest: _Line) -> str:
     """The author's text, less the separators before it and any markup left unpaired."""
     gap = re.match(rf"(?ai){_GAP}(?:{_FIELD}\s*)?", rest.plain)
     start = len(rest.written[: gap.end() if gap else 0].rstrip('*_`"“(.'))

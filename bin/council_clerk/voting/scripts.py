@@ -11,32 +11,31 @@ import sys
 from functools import partial
 
 from .ballots import MAX_BYTES, MAX_ITEMS, Ballot, read_ballot
+from .tally import decide_item, support_needed, unverified_reason
 
 
 def validate_main() -> int:
-    parser = _parser("Check one ballot. Exits 0 if valid, 1 if malformed, 2 on wrong usage.")
+    """Runs validate-ballot.py, and returns its exit code."""
+    parser = _make_parser("Check one ballot. Exits 0 if valid, 1 if malformed, 2 on wrong usage.")
     parser.add_argument("file", metavar="FILE", help="the reply, in UTF-8; - reads standard input")
     args = parser.parse_args()
-    unresolved = _unresolved(parser, args)
-    ballot = read_ballot(_read(parser, args.file), args.items, unresolved)
+    unresolved = _parse_unresolved(parser, args)
+    ballot = read_ballot(_read_ballot_file(parser, args.file), args.items, unresolved)
     rows, lines = [], []
     for item, vote in enumerate(ballot.votes, 1):
         fields = vote._asdict()
         rows.append({"item": item, "vote": fields.pop("kind"), **fields})
         lines.append(f"item {item}: {vote.kind}")
     result = {"valid": not ballot.errors, "errors": ballot.errors, "items": rows}
-    _print(args, result, ["MALFORMED", *ballot.errors] if ballot.errors else ["VALID", *lines])
+    _print_result(
+        args, result, ["MALFORMED", *ballot.errors] if ballot.errors else ["VALID", *lines]
+    )
     return 1 if ballot.errors else 0
 
 
 def tally_main() -> int:
-    from .tally import (  # kept out of the validator's start-up
-        decide_item,
-        support_needed,
-        unverified_reason,
-    )
-
-    parser = _parser("Count ballots. Exits 0 if VERIFIED, 1 if UNVERIFIED, 2 on wrong usage.")
+    """Runs tally.py, and returns its exit code."""
+    parser = _make_parser("Count ballots. Exits 0 if VERIFIED, 1 if UNVERIFIED, 2 on wrong usage.")
     parser.add_argument(
         "--resolved",
         action="append",
@@ -46,19 +45,19 @@ def tally_main() -> int:
     )
     parser.add_argument("files", nargs="+", metavar="FILE", help="one reply per voter")
     args = parser.parse_intermixed_args()
-    unresolved = _unresolved(parser, args)
+    unresolved = _parse_unresolved(parser, args)
     ballots, warnings = {}, []
     for voter, path in enumerate(args.files, 1):
-        text = _read(parser, path)
+        text = _read_ballot_file(parser, path)
         if not text.strip():
             warnings.append(f"voter {voter}: silent, so not counted")
             continue
         ballots[voter] = read_ballot(text, args.items, unresolved)
         for error in ballots[voter].errors:
             warnings.append(f"voter {voter}: {error}")
-    _refuse_repeats(parser, args.files)
+    _refuse_repeated_files(parser, args.files)
     voters = list(ballots)
-    resolved = _resolved(parser, args, ballots)
+    resolved = _parse_resolved(parser, args, ballots)
     decisions, rows, lines = [], [], []
     for item in range(1, args.items + 1):
         votes = [ballot.votes[item - 1] for ballot in ballots.values()]
@@ -71,11 +70,12 @@ def tally_main() -> int:
     status = "UNVERIFIED" if reason else "VERIFIED"
     result: dict[str, object] = {"status": status, "reason": reason, "voters": len(voters)}
     result.update(threshold=support_needed(len(voters)), items=rows, warnings=warnings)
-    _print(args, result, [f"{status}. {reason}" if reason else status, *lines, *warnings])
+    _print_result(args, result, [f"{status}. {reason}" if reason else status, *lines, *warnings])
     return 1 if reason else 0
 
 
-def _parser(description: str) -> argparse.ArgumentParser:
+def _make_parser(description: str) -> argparse.ArgumentParser:
+    """A parser with the flags that both scripts take."""
     # This and the fixed width, which spares importing shutil, save a tenth of a short run.
     gc.freeze()
     formatter = partial(argparse.HelpFormatter, width=100)
@@ -94,7 +94,8 @@ def _parser(description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def _unresolved(parser: argparse.ArgumentParser, args: argparse.Namespace) -> set[int]:
+def _parse_unresolved(parser: argparse.ArgumentParser, args: argparse.Namespace) -> set[int]:
+    """The item numbers in --unresolved. Exits if that flag or --items is wrong."""
     if not 1 <= args.items <= MAX_ITEMS:
         parser.error(f"--items got {args.items}; give a number from 1 to {MAX_ITEMS}")
     typed = ",".join(args.unresolved)
@@ -107,10 +108,13 @@ def _unresolved(parser: argparse.ArgumentParser, args: argparse.Namespace) -> se
     return set(map(int, parts))
 
 
-def _resolved(
+def _parse_resolved(
     parser: argparse.ArgumentParser, args: argparse.Namespace, ballots: dict[int, Ballot]
 ) -> dict[int, set[int]]:
-    """For each item, the places among the counted voters of those whose condition is met."""
+    """Reads --resolved: for each item, the voters whose condition is met.
+
+    They are given by their place among the voters that count, which leaves out silent ones.
+    """
     resolved: dict[int, set[int]] = {}
     if args.resolved in ([], ["none"]):
         return resolved
@@ -128,7 +132,8 @@ def _resolved(
     return resolved
 
 
-def _read(parser: argparse.ArgumentParser, path: str) -> str:
+def _read_ballot_file(parser: argparse.ArgumentParser, path: str) -> str:
+    """The text of a ballot file, or of stdin for "-". Exits if it cannot be used."""
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:  # noqa: PTH123
             data = file.read(MAX_BYTES + 1)
@@ -141,7 +146,8 @@ def _read(parser: argparse.ArgumentParser, path: str) -> str:
         parser.error(f"{path!r} is not UTF-8 ({error}); save it as UTF-8")
 
 
-def _refuse_repeats(parser: argparse.ArgumentParser, paths: list[str]) -> None:
+def _refuse_repeated_files(parser: argparse.ArgumentParser, paths: list[str]) -> None:
+    """Exits if two paths lead to the same file, which would count a voter twice."""
     seen: dict[tuple[int, int], str] = {}
     for path in paths:
         status = os.stat(0 if path == "-" else path)  # noqa: PTH116
@@ -151,7 +157,8 @@ def _refuse_repeats(parser: argparse.ArgumentParser, paths: list[str]) -> None:
         seen[identity] = path
 
 
-def _print(args: argparse.Namespace, result: dict[str, object], lines: list[str]) -> None:
+def _print_result(args: argparse.Namespace, result: dict[str, object], lines: list[str]) -> None:
+    """Prints the result as JSON or as lines, in UTF-8 whatever the terminal's code page."""
     text = json.dumps(result) if args.json else "\n".join(lines)
     try:
         sys.stdout.buffer.write(f"{text}\n".encode("utf-8", "backslashreplace"))

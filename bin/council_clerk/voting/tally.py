@@ -11,6 +11,8 @@ MIN_BALLOTS = 3
 
 
 class Decision(NamedTuple):
+    """What the votes on one item come to, and why."""
+
     decision: str  # KEPT, REJECTED or UNVERIFIED
     cause: str  # kept, veto, support, ballots, conditions or voters
     support: float
@@ -24,7 +26,10 @@ def support_needed(voters: int) -> int:
 
 
 def decide_item(votes: Sequence[Vote], resolved: Collection[int]) -> Decision:
-    """One item, from one vote per voter. `resolved`: the voters whose QUALIFY is resolved."""
+    """Decides one item from one vote per voter.
+
+    `resolved` holds the positions, from 1, of the voters whose QUALIFY has had its condition met.
+    """
     kinds = [vote.kind for vote in votes]
     vetoes: list[int] = []
     criteria: list[str] = []
@@ -39,7 +44,7 @@ def decide_item(votes: Sequence[Vote], resolved: Collection[int]) -> Decision:
     support, needed = kinds.count("APPROVE") + met / 2, support_needed(len(votes))
     score = f"Support is {support:g} of the {needed} needed"
 
-    if fault := _voters_fault(len(votes)):
+    if fault := _voter_count_fault(len(votes)):
         decision, cause, reason = "UNVERIFIED", "voters", fault
     elif valid < MIN_BALLOTS:
         decision, cause = "UNVERIFIED", "ballots"
@@ -55,14 +60,16 @@ def decide_item(votes: Sequence[Vote], resolved: Collection[int]) -> Decision:
     if vetoes:
         who = "A lone veto cites" if len(vetoes) == 1 else f"{len(vetoes)} vetoes cite"
         reason = f"{reason} {who} {', '.join(dict.fromkeys(criteria))}.".strip()
-    return Decision(decision, cause, support, reason, tuple(vetoes))
+    return Decision(
+        decision=decision, cause=cause, support=support, reason=reason, vetoes=tuple(vetoes)
+    )
 
 
 def unverified_reason(decisions: Sequence[Decision], voters: int) -> str:
     """Why the whole council is UNVERIFIED, or "" when it is VERIFIED."""
     if not decisions:
         return "There were no candidates to vote on."
-    if fault := _voters_fault(voters):
+    if fault := _voter_count_fault(voters):
         return fault
     unverified = sum(item.decision == "UNVERIFIED" for item in decisions)
     if 2 * unverified > len(decisions):
@@ -70,7 +77,8 @@ def unverified_reason(decisions: Sequence[Decision], voters: int) -> str:
     return ""
 
 
-def _voters_fault(voters: int) -> str:
+def _voter_count_fault(voters: int) -> str:
+    """Why this many voters cannot decide anything, or "" if they can."""
     if voters >= MIN_BALLOTS and voters % 2:
         return ""
     return f"Voters returned: {voters}; the count needs an odd number, at least {MIN_BALLOTS}."

@@ -29,6 +29,8 @@ _PLACEHOLDER = (
 
 
 class Vote(NamedTuple):
+    """One voter's vote on one item, or why none could be read."""
+
     kind: str  # APPROVE, REJECT, QUALIFY or INVALID
     criteria: tuple[str, ...] = ()
     text: str = ""  # the author's reason or condition; for INVALID, the cause
@@ -38,6 +40,7 @@ class Vote(NamedTuple):
 
 
 def invalid_vote(cause: str) -> Vote:
+    """What stands in for a vote that could not be read. The cause is fit for a retry prompt."""
     return Vote("INVALID", text=cause)
 
 
@@ -45,6 +48,7 @@ UNFILLED = invalid_vote("it holds a placeholder; write your own reason or condit
 
 
 def reject_vote(names: Sequence[str], reason: str) -> Vote:
+    """A REJECT on these criteria, or INVALID unless they are known and it has a reason."""
     criteria = []
     for name in names:
         if letters_only(name) not in _CRITERION:
@@ -60,6 +64,7 @@ def reject_vote(names: Sequence[str], reason: str) -> Vote:
 
 
 def qualify_vote(condition: str) -> Vote:
+    """A QUALIFY on this condition, or INVALID if there is no real condition."""
     if is_placeholder(condition):
         return UNFILLED
     if is_empty(condition):
@@ -73,10 +78,11 @@ def is_empty(field: str) -> bool:
 
 
 def is_placeholder(field: str) -> bool:
+    """Whether a field still holds a template's slot, such as `<reason>` or TBD."""
     return bool(re.fullmatch(_PLACEHOLDER, field))
 
 
 def quote_excerpt(text: str) -> str:
-    """Short and printable, for a message."""
+    """The start of a text in quotation marks, short and printable enough for a message."""
     words = " ".join(text[:400].split())
     return repr(words if len(words) <= 80 else words[:77] + "...")
