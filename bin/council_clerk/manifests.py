@@ -8,7 +8,9 @@ keys and the template expressions stay.
 import re
 
 _DIFF_START = "diff --git "
-_NAMED_SECRET = re.compile(rf'(?i){_DIFF_START}.*/templates/(?:\S+/)?secrets?\.ya?ml"?(?: |\r?\n)')
+_NAMED_SECRET = re.compile(
+    rf'(?i){_DIFF_START}.{{0,500}}/templates/(?:\S{{1,200}}/)?secrets?\.ya?ml"?[ \r\n]'
+)
 _KIND_SECRET = re.compile(r"""(?m)^[ +-]*kind: ["']?Secret["']?[ \r]*(?:#.*)?$""")
 _DOCUMENT_END = re.compile(r"(?m)(?=^[ +-]?---[ \r]*$)")
 _DATA_KEY = re.compile(r"( *)(?:data|stringData):\s*(?:#.*)?")
