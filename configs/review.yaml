@@ -11,6 +11,18 @@ angles:
     concurrency, ordering and retries; unbounded time or memory.
 minutes: 4
 
+# What `--path` asks instead, since there is no change.
+path_question: >-
+  Review these existing files. What in them is wrong, unsafe or unfinished?
+  Report defects that a user or a caller could meet, not matters of taste.
+path_angles:
+  - >-
+    Behaviour: check each function against its name, its documentation and its callers. Try edge
+    cases, failure and clean-up paths, and state that outlives a call.
+  - >-
+    Safety: untrusted input, authorisation and secrets; lost or corrupted data;
+    concurrency, ordering and retries; unbounded time or memory.
+
 # The first of these that the project has holds its rules, unless its settings name others.
 rules: [AGENTS.md, CLAUDE.md]
 

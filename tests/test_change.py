@@ -6,9 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from council_clerk.planning.change import change_since
-from council_clerk.planning.globs import Globs
-from council_clerk.planning.review import BY_REFERENCE_BYTES
+from council_clerk.changes.globs import Globs
 from support.repos import branch, commit, git, reviewed, stored, write
 from support.runs import QUICK, planned, refusal, serving, typed
 
@@ -118,10 +116,12 @@ def test_how_the_base_is_found(council, monkeypatch):
     commit({"develop.py": "1\n"})
     clone(council, monkeypatch)
     commit({"unpushed.py": "1\n"})
-    assert paths(reviewed(council, "--branch=develop")[0]) == ["unpushed.py"]
+    assert paths(reviewed(council, "--branch=origin/develop")[0]) == ["unpushed.py"]
+    assert "the branch that you are on" in council("start", "--branch=develop").err
     git("switch", "--create", "topic")
     commit({"topic.py": "1\n"})
-    assert paths(reviewed(council, "--branch")[0]) == ["topic.py"]
+    assert paths(reviewed(council, "--branch")[0]) == ["topic.py", "unpushed.py"]
+    assert "the branch that you are on" in council("start", "--branch", "topic").err
     git("branch", "--force", "develop", "origin/main")  # a stale local copy
     assert paths(reviewed(council, "--branch")[0]) == ["topic.py", "unpushed.py"]
     monkeypatch.setenv("GITHUB_BASE_REF", "main")
@@ -163,27 +163,27 @@ def test_renames_and_what_is_left_out(council):
     git("mv", "auth.py", "auth.lock")
     left_out = {
         "package-lock.json": "lock file",
-        ".npmrc": "named like a secret",
-        "tls/server.pem": "named like a secret",
         "web/app.min.js": "generated",
-        "vault/db.txt": "encrypted in git",
         "gen/api.py": "generated",
         "docs/guide.md": "excluded",
         "tests/a.snap": "excluded",
     }
-    commit(dict.fromkeys(left_out, "hidden\n") | {"package-lock.json": lines(40_000, "hidden")})
+    unseen = dict.fromkeys([".npmrc", "tls/server.pem"], "named like a secret")
+    unseen["vault/db.txt"] = "encrypted in git"
+    commit(
+        dict.fromkeys(left_out | unseen, "hidden\n")
+        | {"package-lock.json": lines(40_000, "hidden")}
+    )
     write({"logo.png": PNG, "new/b.py": lines(51, "b")})
     change, diff = reviewed(council, "--branch", "--exclude", "*.snap")
-    assert change["left_out"] == left_out | {
-        "logo.png": "binary",
-        "settings": "named like a secret",
-    }
+    assert change["left_out"] == left_out | {"logo.png": "binary"}
+    assert change["unseen"] == unseen | {"settings": "named like a secret"}
     assert [list(file.values()) for file in change["files"]] == [
         ["auth.lock", 0, 0, "auth.py"],
         ["new/a.py", 0, 0, "old/a.py"],
         ["new/b.py", 1, 0, "old/b.py"],
     ]
-    assert "hidden" not in diff and not change["unseen"]
+    assert "hidden" not in diff
 
 
 @pytest.mark.parametrize("flag", ["--branch", "--diff=main..topic"])
@@ -254,10 +254,18 @@ def test_a_change_cannot_set_the_terms_of_its_own_review(council):
         },
     )
     plan, texts = stored(council, "--branch")
-    assert (plan["voters"], plan["fail_on"], plan["angles"]) == (5, "low", ["money", "time"])
+    assert (plan["audit"]["voters"], plan["fail_on"], plan["audit"]["angles"]) == (
+        5,
+        "low",
+        ["money", "time"],
+    )
     assert texts["rules"] == {"RULES.md": "Be strict.\n"}
     assert len(plan["change"]["files"]) == 4 and "those of main" in plan["notes"][0]
-    assert stored(council, "--diff=main", "Why?")[0]["members"] == ["aristotle", "ada", "feynman"]
+    assert stored(council, "--diff=main", "Why?")[0]["panel"]["members"] == [
+        "aristotle",
+        "ada",
+        "feynman",
+    ]
     assert "Unknown member" in council("start", "--diff=main", "--members=yes1,ada", "Why?").err
 
 
@@ -267,7 +275,10 @@ def test_the_bases_members_and_usual_rules_are_read_from_the_base(council):
     git("rm", "-r", ".council-members", "CLAUDE.md")
     Path("CLAUDE.md").symlink_to(council.home)
     assert stored(council, "--branch")[1]["rules"] == {"CLAUDE.md": "Be strict.\n"}
-    assert stored(council, "--diff=main", "--members=own,ada", "Why?")[0]["members"][0] == "own"
+    assert (
+        stored(council, "--diff=main", "--members=own,ada", "Why?")[0]["panel"]["members"][0]
+        == "own"
+    )
     assert stored(council, "--audit", "Why?")[1]["rules"] == {}
 
 
@@ -286,20 +297,16 @@ def test_git_runs_no_command_that_the_repository_supplies(council, monkeypatch):
     assert not (council.home / "ran").exists()
 
 
-def test_a_large_diff_goes_by_reference_or_is_refused(council):
-    branch({"a.py": "1\n"}, {"a.py": "2\n"})
-    assert reviewed(council, "--branch")[0]["stored_at"] == ""
-    commit({"big.py": lines(60_000)})
+def test_an_audit_takes_a_large_diff_and_a_panel_does_not(council):
+    branch({"a.py": "1\n"}, {"big.py": lines(60_000)})
     change, diff = reviewed(council, "--branch")
-    assert (council.project / change["stored_at"]).read_text() == diff
-    assert len(diff) > BY_REFERENCE_BYTES and change["files"][1]["added"] == 60_000
-    assert council.host("--branch")["state"] == "concluded"
-    assert max(map(len, council.prompts.values())) < 50_000
+    assert change["files"][0]["added"] == diff.count("\n+line") == 60_000
     with serving(council):
-        assert planned(council, "--branch", "--via", "one", command="run")
-        done = council("run", "--diff=main", "--via", "one", "Is it safe?")
-    assert done.code == 2 and "one cannot read" in done.err
-    assert "big.py (60,000 lines)" in done.err and "--read-project" in done.err
+        assert planned(council, "--audit", "--diff=main", "--via", "one", "Safe?", command="run")
+    said = council("start", "--diff=main", "Is it safe?").err
+    assert "big.py (60,000 lines)" in said and "--audit splits" in said
+    commit({"bigger.py": lines(300_000)})
+    assert "over the limit of 6,000,000" in council("start", "--branch").err
 
 
 def test_changes_that_are_refused(council):
@@ -330,14 +337,6 @@ def test_reopening_with_a_diff_replaces_the_old_one(council):
     assert list(texts["attachments"]) == [plan["change"]["name"]] == ["git diff HEAD"]
 
 
-def test_the_change_since_a_commit_survives_an_amend(council):
-    _, head = branch({"a.py": "1\n"}, {"a.py": "bug\n", "b.py": "1\n"})
-    write({"a.py": "fix\n"})
-    git("commit", "--all", "--amend", "--message", "Fixed")
-    change, diff = change_since(council.project, head)
-    assert [file.path for file in change.files] == ["a.py"] and "-bug\n+fix\n" in diff
-
-
 @pytest.mark.parametrize(
     ("pattern", "matched"),
     [
@@ -359,7 +358,7 @@ def test_exclude_patterns(pattern, matched):
 def test_a_file_that_the_branch_encrypts_is_not_shown_and_passes_no_gate(council):
     branch({}, {".gitattributes": "vault/* filter=git-crypt\n", "vault/db.txt": "hidden\n"})
     change, diff = reviewed(council, "--branch")
-    assert change["unseen"] == {"vault/db.txt": "newly encrypted in git"}
+    assert change["unseen"] == {"vault/db.txt": "encrypted in git"}
     assert "hidden" not in diff
 
 

@@ -11,6 +11,7 @@ LAYERS = [
     ["voting"],
     ["protocol"],
     ["record", "report"],
+    ["changes"],
     ["transports"],
     ["planning"],
     ["engine"],

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from .errors import UsageError
+from .masking import is_encrypting_filter
 
 # A repository's own config and hooks could name commands for git to run.
 _SAFE_SETTINGS = (
@@ -17,6 +19,9 @@ _SAFE_SETTINGS = (
 )
 # A partial clone would fetch what it lacks, through whatever its config names.
 _SAFE_VARIABLES = {"GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
+PARTIAL_CLONE_ADVICE = (
+    "If this is a partial clone, fetch the rest: git fetch --refetch --no-filter origin"
+)
 
 
 class GitError(UsageError):
@@ -67,26 +72,43 @@ def git_bytes(
     env: Mapping[str, str] | None = None,
     fine: tuple[int, ...] = (0,),
 ) -> bytes:
-    """What git prints. `fine` lists the exit codes that are no failure."""
-    import subprocess
+    """Runs git, and returns what it prints. `fine` lists the exit codes that are no failure."""
+    with _start_git(project, arguments, env or {}) as process:
+        output, errors = process.communicate(stdin)
+    said = errors.decode("utf-8", "replace").strip()
+    if "promisor remote" in said:
+        raise GitError(f"git lacks some of the project's files. {PARTIAL_CLONE_ADVICE}")
+    if process.returncode not in fine:
+        raise GitError("git: " + " ".join(said.splitlines()[:6]))
+    return output
 
+
+def git_opening(project: Path, *arguments: str, size: int, env: Mapping[str, str]) -> bytes:
+    """Runs git, and returns only the first bytes that it prints."""
+    with _start_git(project, arguments, env) as process:
+        assert process.stdout is not None
+        opening = process.stdout.read(size)
+        process.kill()
+    return opening
+
+
+def _start_git(
+    project: Path, arguments: Iterable[str], env: Mapping[str, str]
+) -> subprocess.Popen[bytes]:
+    """Starts git so that it runs no hook and fetches nothing."""
     if not (program := find_program("git")):
         raise GitError("git is not on PATH. Install it.")
     command = [program]
     for setting in _SAFE_SETTINGS:
         command += ["-c", setting]
-    done = subprocess.run(
+    return subprocess.Popen(
         [*command, *arguments],
         cwd=project,
-        input=stdin,
-        env={**os.environ, **_SAFE_VARIABLES, **(env or {})},
-        capture_output=True,
-        check=False,
+        env={**os.environ, **_SAFE_VARIABLES, **env},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
     )
-    if done.returncode not in fine:
-        said = done.stderr.decode("utf-8", "replace").strip().splitlines()
-        raise GitError("git: " + " ".join(said[:6]))
-    return done.stdout
 
 
 def git_text(project: Path, *arguments: str) -> str:
@@ -101,6 +123,46 @@ def nul_split(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
+def head_commit(project: Path) -> str:
+    """Returns the commit that is checked out, or "" if there is none."""
+    return _ask_repository(project, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+
+
+def current_branch(project: Path) -> str:
+    """Returns the branch that is checked out, or "" if none is."""
+    return _ask_repository(project, "symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
+
+
+def _ask_repository(project: Path, *arguments: str) -> str:
+    """Returns git's one-line answer, or "" if there is no git, no repository or no answer."""
+    try:
+        if is_repository(repository_root(project)):
+            return git_text(project, *arguments).strip()
+    except GitError:
+        pass
+    return ""
+
+
+def filter_names(project: Path) -> set[str]:
+    """Returns the filters that git is set up to pipe files through."""
+    command = ("config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$")
+    keys = nul_split(git_bytes(project, *command, fine=(0, 1)))
+    return {key.removeprefix("filter.").rpartition(".")[0] for key in keys}
+
+
+def without_filters(project: Path) -> dict[str, str]:
+    """Returns the variables under which git runs none of its filters."""
+    keys = ["core.safecrlf"]  # it would refuse to hash a file with mixed line endings
+    for name in filter_names(project):
+        keys += [f"filter.{name}.{key}" for key in ("clean", "process", "required")]
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    env = {"GIT_CONFIG_COUNT": str(first + len(keys))}
+    for number, key in enumerate(keys, first):
+        env[f"GIT_CONFIG_KEY_{number}"] = key
+        env[f"GIT_CONFIG_VALUE_{number}"] = ""
+    return env
+
+
 def tracked_files(project: Path) -> list[str]:
     """What git tracks under this folder, by relative path. Empty outside a repository."""
     try:
@@ -111,8 +173,6 @@ def tracked_files(project: Path) -> list[str]:
 
 def encrypted_paths(project: Path, names: list[str]) -> set[str]:
     """Those of these paths that git keeps encrypted, by the attributes on the disk."""
-    from .masking import is_encrypting_filter
-
     if not names:
         return set()
     command = ("check-attr", "--stdin", "-z", "filter")

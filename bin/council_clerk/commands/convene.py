@@ -21,6 +21,7 @@ from ..model import Plan, Texts
 from ..planning.config import Config
 from ..planning.planner import make_plan
 from ..planning.request import Request
+from ..planning.review import config_for
 from ..planning.seat_map import NoProviderChosen
 from ..record.decisions import find_run
 from ..record.events import Capped
@@ -39,7 +40,7 @@ def start(argv: Sequence[str]) -> int:
     request, args = parse_request(
         request_parser("start", "Open a run for a host, and print its first tasks."), argv
     )
-    config = Config(Path.cwd())
+    config = config_for(request, Path.cwd())
     return open_run(*make_plan(request, config, hosted=True), config, args)
 
 
@@ -55,7 +56,7 @@ def run(argv: Sequence[str]) -> int:
     request, args = parse_request(parser, argv)
     if args.resume is not None:
         return _resume(request, args)
-    config = Config(Path.cwd())
+    config = config_for(request, Path.cwd())
     try:
         planned = make_plan(request, config, hosted=False)
     except NoProviderChosen as unchosen:
@@ -92,7 +93,7 @@ def reopen(argv: Sequence[str]) -> int:
     add_reopen_flags(parser)
     request, args = parse_request(parser, argv)
     old = open_decision(args.run, Path.cwd())
-    config = Config(old.project)
+    config = config_for(request, old.project)
     refuse_unseen_seats(old, request)
     return open_run(
         *reopened_plan(old.plan, old.texts, old.result(), request, config), config, args

@@ -111,6 +111,16 @@ def add_recheck_flags(parser: Parser) -> None:
     _add_seat_flags(parser)
 
 
+def add_fix_flags(parser: Parser) -> None:
+    """Adds the flags of `council fix`."""
+    add = _Group(parser, "fixing")
+    add.value("--from", "PATH", "like -, from a file", dest="typed_file")
+    add.values("--item", "N,…", "only these findings")
+    _add_gate_flags(add, gate="exit 4 while a finding that counts is not fixed")
+    _add_limit_flags(add)
+    parser.add_json()
+
+
 def add_ask_flags(parser: Parser) -> None:
     add = _Group(parser, "asking")
     add.value("--from", "PATH", "like -, from a file", dest="typed_file")
@@ -131,6 +141,11 @@ def _add_change_flags(parser: Parser, gate: str) -> None:
     add = _Group(parser, "the change and the gate")
     add.value("--diff", "REF", "attach the changes since REF", nargs="?", const="HEAD")
     add.values("--exclude", "GLOB", "leave these files out of the change")
+    _add_gate_flags(add, gate)
+
+
+def _add_gate_flags(add: _Group, gate: str) -> None:
+    """Adds --gate, with `gate` as its help, and --fail-on."""
     add.switch("--gate", gate)
     meaning = "gate on this severity or worse: critical, high, medium (the default) or low"
     add.value("--fail-on", "SEVERITY", meaning, type=str.lower, choices=SEVERITIES)
@@ -142,12 +157,17 @@ def _add_seat_flags(parser: Parser) -> _Group:
     add.value("--models", "MAP", "a seat map's path, or auto")
     add.values("--file", "PATH", "attach a file for every seat")
     add.switch("--read-project", "let providers' seats read the project's tracked files")
-    add.number("--budget", "MINUTES", "end every deadline within this time")
-    add.count("--max-calls", "pause after N calls, retries included")
     add.number("--max-cost", "DOLLARS", "pause once this much is spent")
-    add.switch("--dry-run", "show the plan and its cost; call and write nothing")
+    _add_limit_flags(add)
     parser.add_json()
     return add
+
+
+def _add_limit_flags(add: _Group) -> None:
+    """Adds the flags that bound a run's time and calls, and --dry-run."""
+    add.number("--budget", "MINUTES", "end every deadline within this time")
+    add.count("--max-calls", "pause after N calls, retries included")
+    add.switch("--dry-run", "show the plan and its cost; call and write nothing")
 
 
 def request_parser(command: str, description: str) -> Parser:
@@ -172,6 +192,8 @@ def request_parser(command: str, description: str) -> Parser:
     add = _Group(parser, "the audit")
     add.switch("--audit", "run the six-stage audit")
     add.value("--branch", "BASE", "review this branch; needs no question", nargs="?", const="")
+    add.values("--path", "PATH", "review this file or folder as it is; needs no question")
+    add.switch("--fix", "then fix the findings, and have the fixes checked; in a host only")
     add.values("--angle", "TEXT", "one of 2 to 5 research angles")
     add.number("--minutes", "N", "estimated research time for each angle")
     add.count("--voters", "an odd number from 3 to 11 (default: 3 on one model, else 5)")

@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..changes.span import Repository
 from ..errors import UsageError
 from ..planning.config import Config
 from ..planning.files import match_name, unknown_name_message
 from ..planning.roster import load_roster
-from ..planning.span import Repository
 
 Flags = Mapping[str, bool]  # each flag, and whether it takes a value
 

@@ -6,11 +6,11 @@ import contextlib
 import os
 from pathlib import Path
 
+from ..changes.defaults import review_defaults
 from ..errors import UsageError
 from ..masking import mask_private_keys
 from ..project import GitError, encrypted_paths, repository_root
 from .config import Config, Layer, Settings
-from .defaults import review_defaults
 from .files import errors_prefixed_with, named_file, read_text, refuse_secret
 
 MAX_BYTES = 2 << 20
@@ -27,7 +27,10 @@ class Attachments:
         self.texts: dict[str, str] = {}
 
     def add_typed(self, typed: str) -> None:
+        """Attaches a file that the user named with --file."""
         path = named_file(typed)
+        if path.is_dir():
+            raise UsageError(f"{path} is not a file. To audit a folder, use --path {typed}.")
         text = read_text(path, self._limit)
         refuse_secret(path)
         self._add(path.resolve(), text)
@@ -63,6 +66,16 @@ def read_attachments(typed: list[str], config: Config) -> dict[str, str]:
         for name in config.settings.files or []:
             attached.add_configured(config.deciding("files"), name)
     return attached.texts
+
+
+def attached_paths(typed: list[str], config: Config) -> list[str]:
+    """Returns the files of the project that `read_attachments` will read, without reading them."""
+    paths = [named_file(name).resolve() for name in typed]
+    if not typed:
+        paths = [config.deciding("files").real(name) for name in config.settings.files or []]
+    project = config.project.resolve()
+    inside = [path for path in paths if path.is_relative_to(repository_root(project))]
+    return list(dict.fromkeys(Path(os.path.relpath(path, project)).as_posix() for path in inside))
 
 
 def project_rules(config: Config, by_default: bool) -> tuple[dict[str, str], list[str]]:

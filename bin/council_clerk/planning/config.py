@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import Any, Optional, Union
 
 from .. import typed
+from ..changes.span import Span
 from ..errors import UsageError
-from ..project import expand_home, repository_root
+from ..model import Change
+from ..project import expand_home, head_commit, repository_root
 from ..transports.providers import Provider, load_providers
 from . import files
 from .project_files import Checkout, Commit
 
-PROJECT_FILE, PROJECT_MEMBERS = ".council.yaml", ".council-members"
+PROJECT_FILES = (".council.yaml", ".council.yml")
+PROJECT_MEMBERS = ".council-members"
 LIMITS = ("budget", "timeout", "max_calls", "max_cost")
 
 
@@ -104,17 +107,33 @@ class Layer:
 
 
 class Config:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder  # where the command was typed
-        self.project = folder  # where the run is kept, and what its paths start from
-        self.source: Union[Checkout, Commit] = Checkout(repository_root(folder))
+    """The settings and providers that govern one command. Each file is read when first needed.
 
-    def review_against(self, base: Commit) -> None:
-        """A change is reviewed from the repository's root, and under its base's settings."""
-        self.project = base.top
-        self.source = base
-        for cached in ("local", "settings"):
-            vars(self).pop(cached, None)
+    With a `span`, the run is kept at the repository's root. The project's settings then come from
+    the commit `span.terms`, unless the span is only a list of paths.
+    """
+
+    def __init__(self, folder: Path, span: Optional[Span] = None) -> None:
+        self.folder = folder  # where the command was typed
+        self.span = span
+        self.project = span.top if span else folder  # where the run is kept, and its paths start
+        self.source: Union[Checkout, Commit] = Checkout(repository_root(self.project))
+        if span and not span.paths:
+            self.source = self.base
+
+    def under_terms_of(self, change: Optional[Change]) -> "Config":
+        """Returns the config under which an earlier run reviewed this change."""
+        if change is None:
+            return self
+        top, terms = repository_root(self.project), change.terms or change.base
+        span = Span(top, change.name, change.base, change.head, terms, paths=change.paths)
+        return Config(self.folder, span)
+
+    @cached_property
+    def base(self) -> Commit:
+        """The commit whose attributes and ignore rules apply: the span's, or else HEAD."""
+        top = repository_root(self.project)
+        return Commit(top, self.span.terms if self.span else head_commit(top))
 
     @cached_property
     def user(self) -> Layer:
@@ -129,11 +148,16 @@ class Config:
 
     @cached_property
     def local(self) -> Layer:
-        path = self._settings_folder() / PROJECT_FILE
+        """The project's settings."""
+        paths = [self._settings_folder / name for name in PROJECT_FILES]
+        found = [path for path in paths if self.source.has(path)]
+        if len(found) > 1:
+            raise UsageError(f"Both {found[0]} and {found[1].name} exist. Keep one.")
+        path = (found or paths)[0]
         layer = Layer(path, Settings(), self.source)
-        if not self.source.has(path):
+        if not found:
             return layer
-        values = files.parse_yaml(layer.read(PROJECT_FILE, named=False), path)
+        values = files.parse_yaml(layer.read(path.name, named=False), path)
         if isinstance(values, dict) and "providers" in values:
             raise UsageError(
                 f"{path}: a project cannot define providers. Move them to {user_path()}."
@@ -172,11 +196,12 @@ class Config:
                 return self.local
         return self.user
 
+    @cached_property
     def _settings_folder(self) -> Path:
         """The nearest folder with settings or members, up to the root of the git repository."""
         for folder in (self.folder, *self.folder.parents):
             if folder == self.source.top:
                 break
-            if self.source.has(folder / PROJECT_FILE) or self.source.has(folder / PROJECT_MEMBERS):
+            if any(self.source.has(folder / name) for name in (*PROJECT_FILES, PROJECT_MEMBERS)):
                 return folder
         return self.source.top

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..changes.defaults import review_defaults
 from ..errors import UsageError
 from ..model import AuditSettings, PanelSettings, Plan
 from ..text import letters_only
 from . import dealing
 from .config import Config
-from .defaults import review_defaults
 from .request import Request
 from .roster import Roster
 from .seat_map import SeatMap
@@ -37,14 +37,19 @@ def plan_panel(
         dissent_quota=min(len(members), seat_map.strategy.require_dissenting_members),
     )
     solo = _solo(request, config, usually=mode != "quick")
+    if request.quick and request.chair is not None and not solo:
+        raise UsageError(
+            "--quick and --chair conflict: a quick panel has a chair only if you add --solo."
+        )
     return replace(plan, why=why, panel=settings, solo=solo)
 
 
 def plan_audit(plan: Plan, request: Request, config: Config, seat_map: SeatMap) -> Plan:
     angles, minutes = _angles(request, config), request.minutes
-    if request.branch is not None:
-        angles = angles or review_defaults().angles
-        minutes = minutes or review_defaults().minutes
+    if request.is_review:
+        defaults = review_defaults()
+        angles = angles or (defaults.path_angles if request.path else defaults.angles)
+        minutes = minutes or defaults.minutes
     voters = _voters(request, config, seat_map)
     research = "planned research angles"
     if len(angles) == 5:
@@ -57,7 +62,9 @@ def plan_audit(plan: Plan, request: Request, config: Config, seat_map: SeatMap) 
     return replace(
         plan,
         why=f"{research} and {voters} voters",
-        audit=AuditSettings(angles=angles, minutes=minutes, voters=voters, forced=forced),
+        audit=AuditSettings(
+            angles=angles, minutes=minutes, voters=voters, forced=forced, then_fix=request.fix
+        ),
         solo=_solo(request, config, usually=False),
         fail_on=request.fail_on or config.settings.fail_on or plan.fail_on,
     )
@@ -76,7 +83,8 @@ def _mode(request: Request, config: Config) -> str:
         return "quick"
     if request.blind:
         return "blind"
-    if config.settings.mode == "quick" and request.chair:  # a quick panel has no chair
+    needs_chair = request.chair and not _solo(request, config, usually=False)
+    if config.settings.mode == "quick" and needs_chair:  # a quick panel would seat none
         return "standard"
     return config.settings.mode or "standard"
 

@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..changes.snapshots import read_difference
 from ..errors import UsageError
-from ..model import DIFF, HOST, Json, PanelSettings, Plan, Route, Texts
-from ..project import GitError, git_text
+from ..model import DIFF, HOST, Difference, Json, PanelSettings, Plan, Route, Texts
+from ..project import head_commit
 from ..protocol.followup.ask import CHAIR
 from ..protocol.followup.recheck import SEAT
 from ..text import count_of, join_with_and
 from . import dealing
 from .attachments import read_attachments
-from .change import change_since
 from .config import Config
 from .files import match_name
 from .planner import blank_plan, check_text, finish_plan, route_seats
-from .project_files import Commit
 from .reopening import read_again
 from .request import Request
-from .review import Review, open_review, typed_excludes, unable_to_read
+from .review import unable_to_read
 from .roster import load_roster
 from .seat_map import NoProviderChosen, choose_map
-from .span import Repository
 
 
 class Parent(NamedTuple):
@@ -61,14 +58,14 @@ def recheck_plan(
     # A provider that was shown neither the project nor a diff is not sent one unasked.
     if review and (saw_changes or request.diff or not unable):
         attachments[review.change.name] = review.diff
-        plan = replace(plan, change=review.change, notes=review.notes)
+        plan = replace(plan, change=review.change)
     else:
         note = f"No diff since run {parent.id} is attached. --diff REF attaches one."
         plan = replace(plan, notes=[note])
     if items and unable and not any(attachments.values()):
         raise UsageError(
-            f"{join_with_and(unable)} cannot open the project, and there is no change or file to show it. "
-            "Add --read-project, --file or --diff."
+            f"{join_with_and(unable)} cannot open the project, and there is no change or file "
+            "to show it. Add --read-project, --file or --diff."
         )
     return finish_plan(plan, Texts({}, attachments, parent.result), config)
 
@@ -151,29 +148,7 @@ def _route(old: Plan, seat: str) -> Route:
     return next(iter(old.seats.values()))
 
 
-def _what_changed(old: Plan, request: Request, config: Config) -> Review | None:
+def _what_changed(old: Plan, request: Request, config: Config) -> Difference | None:
     """What the audit left out stays out, and the settings of its base still hold."""
-    exclude = list(old.change.exclude) if old.change else []
-    if request.diff is not None:
-        return open_review(replace(request, exclude=[*request.exclude, *exclude]), config)
-    with contextlib.suppress(GitError):  # no git, or no repository
-        repository = Repository(config.folder)
-        commit = _audited_commit(old, repository)
-        if not repository.knows(commit):
-            return None
-        terms = commit
-        if old.change and repository.knows(old.change.base):
-            terms = old.change.base
-        config.review_against(Commit(repository.top, terms))
-        exclude += typed_excludes(request, config.folder, repository.top)
-        exclude += config.settings.exclude
-        return Review(*change_since(config.folder, commit, exclude, terms), notes=[])
-    return None
-
-
-def _audited_commit(old: Plan, repository: Repository) -> str:
-    if old.change:
-        return old.change.head
-    return git_text(
-        repository.top, "rev-list", "-1", f"--before={old.created}", "HEAD", "--"
-    ).strip()
+    since = old.change.head if old.change else head_commit(config.project)
+    return read_difference(config.project, old, since, send_untracked=old.hosted)

@@ -7,49 +7,67 @@ import re
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
+from ..changes.defaults import review_defaults
+from ..changes.snapshots import current_snapshot
 from ..errors import UsageError
 from ..model import HOST, Limits, Member, Plan, Route, Texts
+from ..project import current_branch
 from ..protocol.agenda import seat_groups
 from ..protocol.replay import protocol_named
 from . import councils, dealing
-from .attachments import MAX_BYTES, project_rules, read_attachments
+from .attachments import MAX_BYTES, attached_paths, project_rules, read_attachments
 from .config import Config
-from .defaults import review_defaults
-from .dismissals import load_dismissals
 from .request import Request
-from .review import open_review, place_diff
+from .review import add_change, refuse_large_diff
 from .roster import load_roster
 from .screening import mask_plan
 from .seat_map import NoProviderChosen, SeatMap, choose_map
 
 
 def make_plan(request: Request, config: Config, hosted: bool) -> tuple[Plan, Texts]:
-    """With a change to review, this moves `config` to the repository's root and the base."""
-    request.refuse_conflicts()
+    """Turns a request into the plan of a panel or an audit. `config_for` gives its config."""
     request.refuse_mixed_councils()
-    if request.branch is not None and not request.question.strip():
-        request = replace(request, question=review_defaults().question)
+    if request.fix and not hosted:
+        raise UsageError(
+            "--fix needs a host, because only a host's subagent may edit your files, under the "
+            "host's permissions. Use /council --fix there, or leave the flag out."
+        )
+    if request.is_review and not request.question.strip():
+        defaults = review_defaults()
+        question = defaults.path_question if request.path else defaults.question
+        request = replace(request, question=question)
     check_text(request.question, "".join(request.context), "question")
-    review = open_review(request, config)
     roster = load_roster(config)
     seat_map = choose_map(request, config, roster.members, hosted)
     plan = replace(blank_plan(request, config), hosted=hosted, fallback=seat_map.fallback)
     rules: dict[str, str] = {}
     notes: list[str] = []
+    spare_routes: list[Route] = []
     if plan.is_panel:
         plan = councils.plan_panel(plan, request, config, roster, seat_map)
     else:
         plan = councils.plan_audit(plan, request, config, seat_map)
-        rules, notes = project_rules(config, by_default=bool(review) or plan.read_project)
+        rules, notes = project_rules(config, by_default=bool(config.span) or plan.read_project)
+        spare_routes = seat_map.research_routes()
     members = {member: roster.members[member] for member in plan.panel.members}
     plan = route_seats(plan, seat_map, members, config)
-    attachments = read_attachments(request.file, config)
-    if review:
-        attachments[review.change.name] = review.diff
-        plan = replace(plan, change=review.change)
-        notes += review.notes
-    texts = Texts(members, attachments, {}, rules, load_dismissals(config) if plan.is_audit else [])
-    return finish_plan(replace(plan, notes=plan.notes + notes), texts, config)
+    plan = replace(plan, notes=plan.notes + notes)
+    if config.span or plan.is_audit:
+        plan = add_snapshot(plan, request, config)
+    texts = Texts(members, read_attachments(request.file, config), {}, rules)
+    plan, texts = add_change(plan, texts, request, config, spare_routes)
+    # A large change may need more seats than were dealt before it was read.
+    plan = replace(plan, seats=route_seats(plan, seat_map, members, config).seats)
+    return finish_plan(plan, texts, config)
+
+
+def add_snapshot(plan: Plan, request: Request, config: Config) -> Plan:
+    """Notes which files the verdict is about, and how they are now.
+
+    Call it before they are read. An edit in between then makes the verdict stale, and never wrong.
+    """
+    watched = list(config.span.paths) if config.span else attached_paths(request.file, config)
+    return replace(plan, watched=watched, snapshot=current_snapshot(config.project, watched))
 
 
 def finish_plan(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
@@ -59,13 +77,13 @@ def finish_plan(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
             "--gate passes only on a consensus for the first option, "
             "so the panel needs an --option."
         )
-    plan, texts = mask_plan(plan, texts, config)
-    return place_diff(plan, texts, config), texts
+    refuse_large_diff(plan, texts)
+    return mask_plan(plan, texts, config)
 
 
 def blank_plan(request: Request, config: Config) -> Plan:
     settings = config.settings
-    reads = request.read_project or request.branch is not None or bool(settings.read_project)
+    reads = request.read_project or request.is_review or bool(settings.read_project)
     return Plan(
         protocol=request.protocol,
         question=request.question,
@@ -82,6 +100,7 @@ def blank_plan(request: Request, config: Config) -> Plan:
             max_cost=request.max_cost or settings.max_cost,
         ),
         read_project=reads,
+        branch=current_branch(config.project),
         gate=request.gates,
         review_on=review_date(request.review),
     )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from functools import cached_property
 from pathlib import Path
 
+from ..changes.terms import CommitFiles
 from ..errors import UsageError
 from ..project import git_bytes, is_repository, nul_joined, nul_split
 from .files import decode_text, read_text, refuse_secret
@@ -54,17 +54,8 @@ class Checkout:
         return bool(git_bytes(self.top, "ls-files", "--", pathspec))
 
 
-class Commit:
-    """The base of a change, so that the change cannot set the terms of its own review."""
-
-    def __init__(self, top: Path, commit: str) -> None:
-        self.top = top
-        self._commit = commit
-
-    @cached_property
-    def paths(self) -> set[str]:
-        listing = git_bytes(self.top, "ls-tree", "-r", "-t", "-z", "--name-only", self._commit)
-        return set(nul_split(listing))
+class Commit(CommitFiles):
+    """The project's files in the base of a change, which cannot set the terms of its own review."""
 
     def has(self, path: Path) -> bool:
         return self._name(path) in self.paths
@@ -79,30 +70,12 @@ class Commit:
 
     def read(self, path: Path, limit: int, named_by: Path | None) -> str:
         refuse_secret(path, follow=False)
-        data = self.blobs([self._name(path)])[0]
+        data = self.read_files([self._name(path)])[0]
         if data is None:
             raise UsageError(f"{path} is not a tracked file in the change's base.")
         if len(data) > limit:
             raise UsageError(f"{path} is over the limit of {limit:,} bytes.")
         return decode_text(data, str(path))
-
-    def blobs(self, names: list[str]) -> list[bytes | None]:
-        """Each file's contents, or None. Links are followed within the commit only."""
-        asked = b""
-        for name in names:
-            asked += os.fsencode(f"{self._commit}:{name}").replace(b"\n", b" ") + b"\n"
-        options = ("--batch=%(objecttype) %(objectsize)", "--follow-symlinks")
-        output = git_bytes(self.top, "cat-file", *options, stdin=asked)
-        found: list[bytes | None] = []
-        place = 0
-        for _ in names:
-            end = output.index(b"\n", place)
-            kind, _, size = output[place:end].rpartition(b" ")
-            place = end + 1
-            found.append(output[place : place + int(size)] if kind == b"blob" else None)
-            if size.isdigit():
-                place += int(size) + 1
-        return found
 
     def _name(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.top)).as_posix()

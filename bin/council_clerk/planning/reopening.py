@@ -7,15 +7,15 @@ from datetime import date
 
 from ..errors import UsageError
 from ..model import FORMAT, Json, Plan, Texts
-from ..project import is_inside, repository_root
+from ..project import current_branch, is_inside, repository_root
 from ..protocol.audit.steps import RESEARCH_QUORUM
 from .attachments import OUTSIDE, Attachments
 from .config import Config
 from .councils import checked_options
-from .planner import check_text, current_time, finish_plan, review_date, route_seats
+from .planner import add_snapshot, check_text, current_time, finish_plan, review_date, route_seats
 from .project_files import ignored_paths
 from .request import Request
-from .review import open_review
+from .review import add_change
 from .roster import load_roster
 from .seat_map import choose_map
 
@@ -26,7 +26,6 @@ def reopened_plan(
     """`result` is the old run's stored JSON, which may be of an earlier format."""
     _refuse_flags(old, request)
     _refuse_result(old, result)
-    review = open_review(request, config)
     plan = _carried_over(old, result["id"], request, config)
     if request.given(("via", "models")):
         seat_map = choose_map(request, config, load_roster(config).members, hosted=False)
@@ -34,18 +33,17 @@ def reopened_plan(
         plan = replace(plan, hosted=False, fallback=seat_map.fallback, read_project=reads)
         plan = route_seats(plan, seat_map, texts.members, config)
     earlier = dict(texts.attachments)
+    if config.span and old.change:
+        earlier.pop(old.change.name, None)
+    # An audit keeps its snapshot, since its researchers read nothing new.
+    if config.span and plan.is_panel:
+        plan = add_snapshot(plan, request, config)
     fresh = read_again(old, texts, request, config)
-    notes = list(plan.notes)
-    if review:
-        if old.change:
-            earlier.pop(old.change.name, None)
-        fresh[review.change.name] = review.diff
-        plan = replace(plan, change=review.change)
-        notes += review.notes
     if stale := [name for name in earlier if name not in fresh]:
-        notes.append(f"Attached as in run {result['id']}, and not read again: {', '.join(stale)}.")
-    texts = Texts(texts.members, {**earlier, **fresh}, result, texts.rules)
-    return finish_plan(replace(plan, notes=notes), texts, config)
+        note = f"Attached as in run {result['id']}, and not read again: {', '.join(stale)}."
+        plan = replace(plan, notes=[*plan.notes, note])
+    texts = replace(texts, attachments={**earlier, **fresh}, prior=result)
+    return finish_plan(*add_change(plan, texts, request, config), config)
 
 
 def _carried_over(old: Plan, run: str, request: Request, config: Config) -> Plan:
@@ -63,6 +61,8 @@ def _carried_over(old: Plan, run: str, request: Request, config: Config) -> Plan
         old,
         format=FORMAT,
         created=current_time(),
+        branch=current_branch(config.project),
+        audit=replace(old.audit, then_fix=False),
         context=context,
         news=request.question or "There is a new option to weigh.",
         reopens=run,

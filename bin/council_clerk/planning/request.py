@@ -6,7 +6,18 @@ from dataclasses import dataclass, field
 
 from ..errors import UsageError
 
-AUDIT_FLAGS = ("audit", "bg", "fg", "angle", "voters", "minutes", "branch", "fail_on")
+AUDIT_FLAGS = (
+    "audit",
+    "bg",
+    "fg",
+    "angle",
+    "voters",
+    "minutes",
+    "branch",
+    "path",
+    "fix",
+    "fail_on",
+)
 PANEL_FLAGS = (
     "full",
     "triad",
@@ -22,10 +33,9 @@ PANEL_FLAGS = (
 _EXCLUSIVE = (
     ("full", "triad", "members"),
     *(("duo", other) for other in ("full", "triad", "profile")),
-    ("quick", "chair"),
     ("bg", "fg"),
     ("via", "models"),
-    ("branch", "diff"),
+    ("branch", "diff", "path"),
     ("solo", "no_solo"),
 )
 
@@ -64,6 +74,8 @@ class Request:
     # The audit
     audit: bool = False
     branch: str | None = None  # its base; empty to have it found
+    path: list[str] = field(default_factory=list)
+    fix: bool = False
     fail_on: str | None = None
     angle: list[str] = field(default_factory=list)
     minutes: float | None = None
@@ -79,7 +91,18 @@ class Request:
         return "audit" if self.given(AUDIT_FLAGS) else "panel"
 
     @property
+    def change_flag(self) -> str:
+        """The flag that names a change to review, or "" if there is none."""
+        return "".join(self.given(("branch", "diff", "path"))[:1])
+
+    @property
+    def is_review(self) -> bool:
+        """Whether it is --branch or --path, which need no question and no angles."""
+        return self.branch is not None or bool(self.path)
+
+    @property
     def gates(self) -> bool:
+        """Whether the exit code is to follow the gate."""
         return self.gate or self.fail_on is not None
 
     def refuse_conflicts(self) -> None:

@@ -1,126 +1,169 @@
-"""Adds the change under review to a plan: what --branch or --diff names, and how seats get it."""
+"""Adds the change under review to a plan: what --branch, --diff or --path names."""
 
 from __future__ import annotations
 
-import hashlib
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ..changes.change import advice_on_size, read_change, uncommitted_paths
+from ..changes.span import Repository, Span, span_of_paths
 from ..errors import UsageError
-from ..model import DIFF, HOST, Change, Plan, Texts
+from ..model import HOST, Change, Plan, Route, Texts
+from ..project import head_commit
 from ..text import join_with_and
-from .config import PROJECT_FILE, PROJECT_MEMBERS, Config
+from .config import PROJECT_FILES, PROJECT_MEMBERS, Config
 from .files import errors_prefixed_with
-from .project_files import Commit
 from .request import Request
 
-if TYPE_CHECKING:  # the readers of a change are imported only when there is one
-    from .span import Repository, Span
-
-BY_REFERENCE_BYTES = 8_000  # past this, seats that can read get the diff's path instead
-MAX_PASTED_BYTES = 120_000
+MAX_PANEL_DIFF_BYTES = 120_000
+UNCOMMITTED = "edited since the reviewed commit, and seats read the checkout: commit or stash it"
 
 
-@dataclass(frozen=True)
-class Review:
-    change: Change
-    diff: str
-    notes: list[str]
-
-
-def open_review(request: Request, config: Config) -> Review | None:
-    """Call this before any setting is read: it moves `config` to the change's base."""
-    if request.branch is None and request.diff is None:
+def config_for(request: Request, folder: Path) -> Config:
+    """Returns the config that governs a request. With a change, it is that of the change's base."""
+    request.refuse_conflicts()
+    if not request.change_flag:
         if request.exclude:
-            raise UsageError("--exclude leaves files out of a change. Add --branch or --diff.")
-        return None
-    from .span import Repository
-
-    with errors_prefixed_with("--diff" if request.branch is None else "--branch"):
-        repository = Repository(config.folder)
+            raise UsageError(
+                "--exclude leaves files out of a change. Add --branch, --diff or --path."
+            )
+        return Config(folder)
+    with errors_prefixed_with(request.change_flag):
+        if request.path:
+            return Config(folder, span_of_paths(folder, request.path))
+        repository = Repository(folder)
         if request.diff is None:
-            span = repository.branch_span(request.branch or "")
-        else:
-            span = repository.since(request.diff)
-        review = _read(span, request, config)
-        if request.diff == "HEAD" and not (review.change.files or review.change.unseen):
-            with errors_prefixed_with(
-                "there are no changes against HEAD, so the branch is reviewed"
-            ):
-                review = _read(repository.branch_span(""), request, config)
-        _refuse_empty(review.change, request, repository)
-    return review
+            return Config(folder, repository.branch_span(request.branch or ""))
+        config = Config(folder, repository.diff_span(request.diff))
+        if request.diff != "HEAD" or uncommitted_paths(config.base, _excludes(request, config)):
+            return config
+        with errors_prefixed_with("there are no changes against HEAD, so the branch is reviewed"):
+            return Config(folder, repository.branch_span(""))
 
 
-def place_diff(plan: Plan, texts: Texts, config: Config) -> Plan:
-    """Decides whether seats get the diff in their prompts, or read it from the record."""
-    if plan.change is None:
-        return plan
-    from .change import largest_files
+def add_change(
+    plan: Plan, texts: Texts, request: Request, config: Config, spare: Sequence[Route] = ()
+) -> tuple[Plan, Texts]:
+    """Reads the change that the config was made for, if any, into a plan whose seats are known.
 
-    data = texts.attachments[plan.change.name].encode()
-    unable = unable_to_read(plan, config)
-    if unable and len(data) > MAX_PASTED_BYTES:
-        advice = "" if plan.read_project else " --read-project lets most providers read."
-        raise UsageError(
-            f"The diff has {len(data):,} bytes. {join_with_and(unable)} cannot read it from the project, "
-            f"and a prompt holds at most {MAX_PASTED_BYTES:,}. {largest_files(plan.change)}{advice}"
+    `spare` are the routes of seats that may still be added.
+    """
+    span = config.span
+    if span is None:
+        return plan, texts
+    routes = [*plan.seats.values(), *filter(None, [plan.fallback]), *spare]
+    providers = {route.provider for route in routes}
+    with errors_prefixed_with(request.change_flag):
+        reads_checkout = providers.difference(_unable_to_read(providers, plan, config))
+        if reads_checkout and not span.to_checkout:
+            _refuse_other_checkout(span)
+        change, diff, masked = read_change(
+            span,
+            config.base,
+            exclude=_excludes(request, config),
+            send_untracked=providers == {HOST},
+            attached=texts.attachments,
         )
-    stored_at = ""
-    if len(data) > BY_REFERENCE_BYTES and not unable:
-        stored_at = f".council/changes/{hashlib.sha256(data).hexdigest()[:16]}.diff"
-    return replace(plan, change=replace(plan.change, stored_at=stored_at))
+        _refuse_empty(change, span, request)
+        if reads_checkout and not span.to_checkout:
+            edited = uncommitted_paths(config.base, change.exclude, tracked_only=True)
+            change = replace(change, unseen={**dict.fromkeys(edited, UNCOMMITTED), **change.unseen})
+    plan = replace(
+        plan,
+        change=change,
+        masked=list(dict.fromkeys([*plan.masked, *masked])),
+        notes=plan.notes + _notes_on_terms(change, span, config),
+    )
+    return plan, replace(texts, attachments={**texts.attachments, change.name: diff})
+
+
+def refuse_large_diff(plan: Plan, texts: Texts) -> None:
+    """Refuses a diff that is too large for a panel, whose every seat gets all of it."""
+    if not (plan.change and plan.is_panel):
+        return
+    size = len(texts.attachments[plan.change.name].encode())
+    if size > MAX_PANEL_DIFF_BYTES:
+        raise UsageError(
+            f"The diff has {size:,} bytes, and a panel's prompt holds at most "
+            f"{MAX_PANEL_DIFF_BYTES:,}. --audit splits a large diff among its seats. "
+            f"{advice_on_size(plan.change)}"
+        )
 
 
 def unable_to_read(plan: Plan, config: Config) -> list[str]:
+    """Returns the providers in a plan whose seats cannot open the project's files."""
     routes = [route for seat, route in plan.seats.items() if seat != "collator"]
     if plan.fallback:
         routes.append(plan.fallback)
+    return _unable_to_read({route.provider for route in routes}, plan, config)
+
+
+def _unable_to_read(providers: Collection[str], plan: Plan, config: Config) -> list[str]:
+    """Returns those of these providers that cannot open the project's files."""
     unable = []
-    for name in sorted({route.provider for route in routes} - {HOST}):
+    for name in sorted(set(providers) - {HOST}):
         provider = config.providers.get(name)
         if not (provider and provider.can_read(plan.read_project)):
             unable.append(name)
     return unable
 
 
-def typed_excludes(request: Request, folder: Path, top: Path) -> list[str]:
-    """A path is typed from the folder that the user is in, or from the root. Both are left out."""
-    patterns = list(request.exclude)
+def _excludes(request: Request, config: Config) -> list[str]:
+    """Returns the globs of the settings and of --exclude.
+
+    A path may be typed from the folder that the user is in, or from the root. Both are left out.
+    """
+    folder, top = config.folder, config.project
+    patterns = [*config.settings.exclude, *request.exclude]
     for pattern in request.exclude:
         path = Path(os.path.normpath(folder / pattern))
-        is_plain = folder == top and not Path(pattern).is_absolute()
-        if "/" in pattern.rstrip("/") and top in path.parents and not is_plain:
+        is_from_root = folder == top and not Path(pattern).is_absolute()
+        if "/" in pattern.rstrip("/") and top in path.parents and not is_from_root:
             patterns.append("/" + path.relative_to(top).as_posix())
     return patterns
 
 
-def _read(span: Span, request: Request, config: Config) -> Review:
-    from .change import read_change
-
-    config.review_against(Commit(span.top, span.terms))
-    typed = typed_excludes(request, config.folder, span.top)
-    change, diff = read_change(span, [*config.settings.exclude, *typed])
-    notes = []
-    touched = [file.path for file in change.files]
-    only_on_disk = config.local.path.exists() and not config.source.has(config.local.path)
-    if only_on_disk or any(PROJECT_FILE in path or PROJECT_MEMBERS in path for path in touched):
-        notes.append(
+def _notes_on_terms(change: Change, span: Span, config: Config) -> list[str]:
+    """Tells the user if settings or members that they can see on the disk do not apply."""
+    if span.paths:
+        return []
+    on_disk = [config.local.path.with_name(name) for name in PROJECT_FILES]
+    only_on_disk = any(path.exists() and not config.source.has(path) for path in on_disk)
+    changed_names = {part for file in change.files for part in file.path.split("/")}
+    if only_on_disk or changed_names & {*PROJECT_FILES, PROJECT_MEMBERS}:
+        return [
             f"The council's settings and members are those of {span.label}: "
             "a change cannot set the terms of its own review."
+        ]
+    return []
+
+
+def _refuse_other_checkout(span: Span) -> None:
+    """Refuses a range whose end is not checked out, as seats would read other code than it."""
+    if span.head != head_commit(span.top):
+        raise UsageError(
+            f"{span.label} is not checked out, and the seats read the checkout. "
+            f"Check it out first: git switch --detach {span.head[:12]}"
         )
-    return Review(change, diff, notes)
 
 
-def _refuse_empty(change: Change, request: Request, repository: Repository) -> None:
-    """A gate must still answer for a change that has nothing to show, such as a new lock file."""
-    hidden = {**change.left_out, **change.unseen}
-    if change.files or (hidden and request.gates):
+def _refuse_empty(change: Change, span: Span, request: Request) -> None:
+    """Refuses a change with nothing to show, unless a gate must answer for it."""
+    if change.files:
         return
-    against = change.name.removeprefix(f"{DIFF} ")
-    if not hidden:
-        raise UsageError(f"There are no changes against {against}.{repository.fetch_advice()}")
-    names = [f"{path} ({reason})" for path, reason in list(hidden.items())[:5]]
-    raise UsageError(f"No change against {against} can be shown. Left out: {join_with_and(names)}.")
+    hidden = {**change.unseen, **change.left_out}
+    # With the base itself checked out, as by a mistake in CI, there is no branch to pass.
+    on_other_branch = span.branch not in ("", span.label, span.label.partition("/")[2])
+    is_a_branch = span.base != span.head or on_other_branch
+    if request.gates and not span.paths and (hidden or is_a_branch):
+        return
+    if hidden:
+        names = [f"{path} ({reason})" for path, reason in list(hidden.items())[:5]]
+        subject = "No file there" if span.paths else f"No change against {span.label}"
+        raise UsageError(f"{subject} can be shown. Left out: {join_with_and(names)}.")
+    if span.paths:
+        raise UsageError(f"There are no files in {join_with_and(list(span.paths))}.")
+    advice = Repository(span.top).fetch_advice()
+    raise UsageError(f"There are no changes against {span.label}.{advice}")

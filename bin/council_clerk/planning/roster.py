@@ -16,7 +16,7 @@ from .config import PROJECT_MEMBERS, Config, Layer
 from .member_file import read_member
 
 ROLES = ("chair", "solo", "collator", "planner", "research", "discussion", "voter", "resolver")
-NUMBERED_ROLES = [f"research-{n}" for n in range(1, 6)] + [f"voter-{n}" for n in range(1, 13)]
+NUMBERED_ROLES = [f"research-{n}" for n in range(1, 201)] + [f"voter-{n}" for n in range(1, 13)]
 NUMBERED_ROLES += DRAFT_SEATS[1:]
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..diffs import files_in
 from ..errors import UsageError
 from ..masking import mask_secrets
-from ..model import Plan, Texts
+from ..model import Difference, Plan, Texts
 from .config import Config
 
 SHORTEST_KEY = 20  # local servers take dummy keys, which may be ordinary words
@@ -44,7 +44,14 @@ def mask_plan(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
     return replace(plan, masked=list(screen.places)), texts
 
 
+def mask_difference(difference: Difference, config: Config) -> Difference:
+    """Masks a difference's diff as a plan's is masked, and refuses one with a provider's key."""
+    return replace(difference, diff=_PlanMasker(config, []).diff(difference.diff))
+
+
 class _PlanMasker:
+    """Masks texts, and remembers in which places it found secrets."""
+
     def __init__(self, config: Config, earlier: list[str]) -> None:
         self.places = dict.fromkeys(earlier)
         self._keys = {}

@@ -10,6 +10,7 @@ from .. import bundle, typed
 from ..errors import SetupError, UsageError
 from ..model import HOST, Route
 from ..project import is_inside
+from ..text import letters_only
 from . import files
 from .config import Config, Layer, Settings, user_path
 from .request import Request
@@ -52,6 +53,11 @@ class SeatMap:
 
     def routes(self) -> list[Route]:
         return [*self.seats.values(), *self.pool, self.fallback or self.default, self.default]
+
+    def research_routes(self) -> list[Route]:
+        """Returns the routes that further researchers could get, if a large change needs them."""
+        named = [route for seat, route in self.seats.items() if seat.startswith("research-")]
+        return named if "research" in self.seats else named + self.pool
 
     def filled_with(self, routes: list[Route]) -> "SeatMap":
         """These take the seats that nothing else covers."""
@@ -201,7 +207,7 @@ def _load_map(text: str, path: Path, config: Config, members: Iterable[str]) -> 
     seat_map = SeatMap(strategy=written.strategy)
     for name, entry in written.seats.items():
         with files.errors_prefixed_with(f"{path}: seats"):
-            seat = files.match_name("seat", name, [*members, *ROLES, *NUMBERED_ROLES])
+            seat = _match_seat(name, members)
             if seat in seat_map.seats:
                 raise UsageError(f"{seat} is listed twice. Keep one.")
         seat_map.seats[seat] = route(entry, f"seats.{name}")
@@ -212,6 +218,14 @@ def _load_map(text: str, path: Path, config: Config, members: Iterable[str]) -> 
     if written.profile is not None:
         seat_map = replace(seat_map, panel=Layer(path, Settings(profile=written.profile)))
     return seat_map
+
+
+def _match_seat(typed_name: str, members: Iterable[str]) -> str:
+    """Returns the seat that a key of the map names. An error lists few of the numbered ones."""
+    for seat in NUMBERED_ROLES:
+        if letters_only(seat) == letters_only(typed_name):
+            return seat
+    return files.match_name("seat", typed_name, [*members, *ROLES, "research-1", "voter-1"])
 
 
 def _endpoint_key(data: Any) -> str:

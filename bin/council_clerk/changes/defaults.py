@@ -8,8 +8,12 @@ from .. import bundle, typed
 
 @dataclass(frozen=True)
 class ReviewDefaults:
+    """The keys of configs/review.yaml."""
+
     question: str
+    path_question: str
     angles: list[str]
+    path_angles: list[str]
     minutes: float
     rules: list[str]
     base_variables: list[str]
@@ -18,6 +22,7 @@ class ReviewDefaults:
 
 @functools.cache
 def review_defaults() -> ReviewDefaults:
+    """Returns the bundle's defaults for a review."""
     return typed.from_json(
         ReviewDefaults, bundle.parse_bundled_yaml(bundle.read_bundled("configs/review.yaml"))
     )
