@@ -3,13 +3,17 @@
 name: council
 
 # Never pull_request_target, which would give a fork's change the secrets.
+# A new base branch arrives as `edited`. Other edits are reviewed too, since GitHub would count a
+# skipped gate as passed.
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited]
+  merge_group:
 
 permissions: {}
 
 concurrency:
-  group: council-${{ github.event.pull_request.number }}
+  group: council-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 defaults:
@@ -18,6 +22,7 @@ defaults:
 
 jobs:
   # The only job with a provider's key. It reads the change, and runs none of it and no proof.
+  # Reports are written outside the checkout, where a new file would make the verdict stale.
   review:
     if: github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
@@ -26,6 +31,8 @@ jobs:
       contents: read
     outputs:
       code: ${{ steps.review.outputs.code }}
+      complete: ${{ steps.reports.outputs.complete }}
+      finished: ${{ steps.reports.outputs.finished }}
     steps:
       # Before the checkout, so that nothing in the pull request can stand in for the tool.
       - name: Install council
@@ -36,7 +43,7 @@ jobs:
           cd "$RUNNER_TEMP"
           python3 -I -m venv tool
           tool/bin/pip install --quiet "git+${COUNCIL_GIT_URL#git+}"
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           ref: ${{ github.event.pull_request.head.sha }}
           fetch-depth: 0
@@ -56,14 +63,20 @@ jobs:
           echo "code=$code" >> "$GITHUB_OUTPUT"
       # The run is named, because a pull request could bring a finished one of its own.
       - name: Write the reports
+        id: reports
         run: |
           run=$(jq --exit-status --raw-output .run "$RUNNER_TEMP/result.json")
           mkdir "$RUNNER_TEMP/reports"
-          for format in comment sarif; do
+          for format in comment review sarif; do
             "$RUNNER_TEMP/tool/bin/council" report "$run" --format "$format" \
               > "$RUNNER_TEMP/reports/council.$format"
           done
-      - uses: actions/upload-artifact@v4
+          # Exit code 4 says that findings block, and not whether all of the change was read.
+          complete=$(jq '.status == "VERIFIED" and ([.now.unread, .now.gaps, .now.changed]
+            | all(length == 0))' "$RUNNER_TEMP/result.json")
+          echo "complete=$complete" >> "$GITHUB_OUTPUT"
+          echo "finished=$(date -u +%Y-%m-%dT%H:%M:%SZ)" >> "$GITHUB_OUTPUT"
+      - uses: actions/upload-artifact@v7
         with:
           name: council
           path: ${{ runner.temp }}/reports
@@ -79,7 +92,7 @@ jobs:
     permissions:
       pull-requests: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         if: needs.review.result == 'success'
         with:
           name: council
@@ -105,12 +118,33 @@ jobs:
           else
             gh api --silent --method POST "$comments" --field body=@council.comment
           fi
+      # A line comment opens with a marker made from its file and the text of its line.
+      - name: Comment on the lines that have no comment yet
+        if: needs.review.result == 'success'
+        env:
+          GH_TOKEN: ${{ github.token }}
+          REPOSITORY: ${{ github.repository }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: |
+          pull="repos/$REPOSITORY/pulls/$NUMBER"
+          gh api --paginate "$pull/comments" | jq --slurp '
+            [.[][] | select(.user.login == "github-actions[bot]") | .body | split("\n")[0]
+                   | select(startswith("<!-- council-finding "))]' > posted.json
+          jq --slurpfile posted posted.json '
+            .comments |= map(select(.body | split("\n")[0] | IN($posted[0][]) | not))
+            | if $posted[0] == [] then . else
+                .body = "New findings on this commit. The main comment lists all that stand."
+              end' council.review > request.json
+          if [ "$(jq '.comments | length' request.json)" -gt 0 ]; then
+            gh api --silent --method POST "$pull/reviews" --input request.json ||
+              echo "::warning::GitHub refused the line comments. The main comment has the findings."
+          fi
 
   # Not after an incomplete review, whose silence would close real alerts.
   # Delete this job if the repository has no code scanning.
   sarif:
     needs: review
-    if: needs.review.outputs.code == '0' || needs.review.outputs.code == '4'
+    if: needs.review.outputs.complete == 'true'
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
@@ -118,11 +152,11 @@ jobs:
       contents: read
       security-events: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           ref: ${{ github.event.pull_request.head.sha }}
           persist-credentials: false
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: council
           path: ${{ runner.temp }}/reports
@@ -139,17 +173,48 @@ jobs:
     if: always()
     runs-on: ubuntu-latest
     timeout-minutes: 5
-    permissions: {}
+    permissions:
+      pull-requests: read
     steps:
       - name: Gate
         env:
+          EVENT: ${{ github.event_name }}
           RESULT: ${{ needs.review.result }}
           CODE: ${{ needs.review.outputs.code }}
+          COMPLETE: ${{ needs.review.outputs.complete }}
+          FINISHED: ${{ needs.review.outputs.finished }}
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+          AUTHOR: ${{ github.event.pull_request.user.login }}
+          ACTOR: ${{ github.actor }}
+          GH_TOKEN: ${{ github.token }}
+          REPOSITORY: ${{ github.repository }}
+          NUMBER: ${{ github.event.pull_request.number }}
         run: |
-          case "$RESULT:$CODE" in
-            success:0) echo "The review is complete, and nothing blocks."; exit 0 ;;
-            success:4) echo "::error::Findings block this change. See the comment." ;;
-            skipped:*) echo "::error::A fork's change is not reviewed. Push it to a branch here." ;;
-            *) echo "::error::The review failed or is incomplete, so it cannot pass." ;;
+          if [ "$EVENT" = merge_group ]; then
+            echo "Each pull request passed this check before it could join the queue."
+            exit 0
+          fi
+          case "$RESULT:$CODE:$COMPLETE" in
+            success:0:true) echo "The review is complete, and nothing blocks."; exit 0 ;;
+            success:4:true) ;;
+            skipped:*) echo "::error::A fork's change is not reviewed. Push it to a branch here."; exit 1 ;;
+            *) echo "::error::The review failed or is incomplete, so it cannot pass."; exit 1 ;;
           esac
+          # An edited comment does not count, because anyone with write access can edit it.
+          acceptances=$(gh api --paginate "repos/$REPOSITORY/issues/$NUMBER/comments" | jq --raw-output '
+            .[] | select(.body | test("\\A/council accept " + env.COMMIT + "\\s+\\S"))
+                | select(.created_at >= env.FINISHED and .updated_at == .created_at)
+                | select(.user.type == "User" and (.user.login | IN(env.AUTHOR, env.ACTOR) | not))
+                | "\(.user.login) \(.html_url)"')
+          while read -r login address; do
+            [ -n "$login" ] || continue
+            access=$(gh api "repos/$REPOSITORY/collaborators/$login/permission" | jq --raw-output .permission) ||
+              continue
+            if [ "$access" = admin ] || [ "$access" = write ]; then
+              echo "$login accepted the findings of $COMMIT: $address" | tee -a "$GITHUB_STEP_SUMMARY"
+              exit 0
+            fi
+          done <<< "$acceptances"
+          echo "::error::Findings block this change. Fix them, or have another maintainer comment" \
+            "'/council accept $COMMIT REASON' and re-run this job alone."
           exit 1

@@ -1,4 +1,4 @@
-"""The formats that go to a pull request: SARIF and the comment."""
+"""The formats that go to a pull request: SARIF, the comment and the review."""
 
 import json
 import os
@@ -86,8 +86,9 @@ def test_places_start_at_the_repository_root(council, monkeypatch):
 def test_old_records_open_and_a_panel_is_refused(council):
     audit, panel = ROOT / "tests/records/format-1-audit", ROOT / "tests/records/format-1-panel"
     assert {place(result) for result in sarif(council, audit)["results"]} == {("app.py", 1)}
-    refused = council("report", panel, "--format", "sarif")
-    assert (refused.code, refused.out) == (2, "") and "is a panel" in refused.err
+    for form in ("sarif", "review"):
+        refused = council("report", panel, "--format", form)
+        assert (refused.code, refused.out) == (2, "") and "is a panel" in refused.err
     for folder in (audit, panel):
         assert council("report", folder, "--format", "comment").out.startswith(MARKER)
 
@@ -102,15 +103,23 @@ def test_the_comment_has_every_finding_with_its_proof_folded(council):
     assert not re.search(r"(?<!`)#\d", text)
 
 
-def test_a_long_comment_drops_whole_lower_findings(council):
+def test_a_long_comment_drops_whole_proofs_before_findings(council):
     long = "echo " + "🙂" * 4000
     found = [{"title": f"Minor {n}", "severity": "low", "proof": long} for n in range(12)]
     giant = {"title": "Giant", "severity": "critical", "proof": "x" * LIMIT}
     audited(council, *found, giant, {"title": "Major", "proof": long})
     text = comment(council)
-    shown = text.count("Minor ")
-    assert 0 < shown < 12 and "Major" in text and text.count(long) == shown + 1
-    assert f"1 critical and {12 - shown} low." in text
+    assert text.count("Minor ") == 12 and "Giant" in text and long in text.split("Minor ")[0]
+    assert f"The evidence for {14 - text.count(long)} findings is left out" in text
+
+
+def test_a_review_from_a_subfolder_is_on_the_lines_of_the_real_diff(council, monkeypatch):
+    _, head = branch({"web/app.py": "old\n" * 30}, {"web/app.py": "old\n" * 30 + f"{LINE}\n"})
+    monkeypatch.chdir("web")
+    audited(council, at("web/app.py", 31), {"where": "web/app.py:2"}, flags=["--branch"])
+    request = council("report", "--format", "review").json
+    assert [(each["path"], each["line"]) for each in request["comments"]] == [("web/app.py", 31)]
+    assert f"(../blob/{head}/web/app.py#L2)" in request["body"] and request["commit_id"] == head
 
 
 def test_a_long_panel_comment_says_what_it_leaves_out(council):

@@ -83,7 +83,7 @@ def test_hostile_text_stays_text_in_every_format(council, flags):
     assert not [
         tag
         for tag, given in tags(outputs["html"])
-        if tag in ("script", "img", "a", "link") or "src" in given
+        if tag in ("script", "img", "link") or "src" in given or given.get("href", "#")[0] != "#"
     ]
     assert json.loads(outputs["json"])["question"] == f"Go? {HOSTILE}"
 
@@ -111,13 +111,16 @@ def test_the_panel_report_has_every_section_below_its_summary(council):
 def test_the_audit_report_puts_the_outcome_first(council):
     result = council.host(*ANGLES, "Review it")
     report = council("report").out
-    assert re.findall("^## (.*)", report, re.M) == [
+    assert re.findall("^## (.*)", report.split("## About this review")[1], re.M) == [
         "Outcome", "Kept Items", "Needs a Check or an Answer", "Rejected Items", "Unverified Items",
         "Stage Notes", "Audit Appendix",
     ]  # fmt: skip
     source = result["items"][0]["sources"][0]
     assert all(source[key].rstrip(".") in result["summary"] for key in ("title", "where", "action"))
     assert source["falsifier"] in report and source["evidence"]["pointer"] in report
+    linked = re.findall(r"`\]\((\S+)\)", report)
+    assert "replies/voter-1.txt" in linked
+    assert all((council.folder(result["run"]) / path).exists() for path in linked)
 
 
 def test_an_adr_has_the_madr_sections_and_is_only_proposed(council):

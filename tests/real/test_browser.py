@@ -1,15 +1,18 @@
-"""Both demos' HTML report in real Chromium. Needs chromium on PATH and the playwright package."""
+"""The HTML report in real Chromium. Needs chromium on PATH and the playwright package."""
 
 import re
 import shutil
 
 import pytest
 
+from council_clerk.report.common import Surroundings
+from council_clerk.report.formats import render_report
+from support.results import DIFF, DIFF_NAME, make_items, make_result
+
 playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-PICTURES = {"panel": "svg", "audit": ".grid table"}
-SYMBOLS = {"APPROVE": "✓", "QUALIFY": "◐", "REJECT": "✕"}
+PICTURES = {"panel": "svg", "audit": "nav"}
 
 
 def luminance(colour):
@@ -26,7 +29,6 @@ def test_a_demo_reads_well_everywhere_and_loads_nothing(council, protocol):
         page, loaded = driver.chromium.launch(executable_path=CHROMIUM).new_page(), []
         page.on("request", lambda request: loaded.append(request.url))
         page.goto(path.as_uri())
-        assert page.inner_text("header > p").strip() == result["answer"]
         assert page.locator("details").count() > 2 and page.locator("details[open]").count() == 0
 
         for media, scheme, dark in (
@@ -42,6 +44,7 @@ def test_a_demo_reads_well_everywhere_and_loads_nothing(council, protocol):
 
         page.emulate_media(media="screen")
         if protocol == "panel":  # told apart by line style and by symbol, not by colour alone
+            assert result["answer"] in page.inner_text("html")
             dashes = page.eval_on_selector_all(
                 "polyline", "all => all.map(s => getComputedStyle(s).strokeDasharray)"
             )
@@ -49,9 +52,8 @@ def test_a_demo_reads_well_everywhere_and_loads_nothing(council, protocol):
                 bool(m["moved_because"]) for m in result["members"]
             ]
         else:
-            cast = {vote["vote"] for item in result["items"] for vote in item["votes"]}
-            shown = {cell[0] for cell in page.locator(".grid td[title]").all_inner_texts()}
-            assert len(cast) > 1 and shown == {SYMBOLS[vote] for vote in cast}
+            assert " to fix: " in page.inner_text("header > p")
+            assert page.locator("article").count() == len(result["items"])
         page.eval_on_selector_all("details", "all => all.forEach(fold => fold.open = true)")
         for width in (1100, 360):
             page.set_viewport_size({"width": width, "height": 700})
@@ -59,3 +61,37 @@ def test_a_demo_reads_well_everywhere_and_loads_nothing(council, protocol):
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             assert 200 < page.locator(PICTURES[protocol]).bounding_box()["width"] <= width
     assert loaded == [path.as_uri()]
+
+
+@pytest.mark.parametrize("width", [1100, 360])
+@pytest.mark.parametrize("count", [5, 150])
+def test_findings_can_be_narrowed_and_reached_with_no_script(tmp_path, count, width):
+    items, path = make_items(count), tmp_path / "report.html"
+    around = Surroundings(attachments={DIFF_NAME: DIFF})
+    path.write_text(render_report(make_result(items), "html", around), encoding="utf-8")
+    critical = [item for item in items if item.severity == "critical"]
+    in_file = [item for item in items if item.where.startswith("shop/pay.py")]
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=CHROMIUM).new_page()
+        page.set_viewport_size({"width": width, "height": 700})
+        page.goto(path.as_uri())
+        assert page.locator("script").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+        def assert_shown(expected):
+            numbers = [f"finding-{item.item}" for item in expected]
+            assert page.eval_on_selector_all("article:visible", "a => a.map(e => e.id)") == numbers
+            assert page.locator("nav li:visible").count() == len(expected)
+
+        assert_shown(items)
+        severity, file = page.locator("select").all()
+        severity.select_option("critical")
+        assert_shown(critical)
+        file.select_option(label=f"shop/pay.py ({len(in_file)})")
+        assert_shown([item for item in critical if item in in_file])
+        severity.select_option("all")
+        assert_shown(in_file)
+        page.locator("nav a:visible").last.click()
+        menus = page.locator(".menus").bounding_box()
+        top = page.locator(f"#finding-{in_file[-1].item}").bounding_box()["y"]
+        assert menus["y"] + menus["height"] <= top < 700

@@ -10,7 +10,8 @@ from ..errors import UsageError
 from ..record.decisions import find_run, follow_ups
 from ..record.events import ItemOutcome, Outcome
 from ..record.run import Damaged, Run
-from ..report.afterwards import afterwards, render_with
+from ..report.afterwards import afterwards_blocks
+from ..report.common import Surroundings
 from ..report.document import Block
 from ..report.formats import FORMATS, render_report
 from .flags import Parser
@@ -32,10 +33,10 @@ def report(argv: Sequence[str]) -> int:
     run = Run(find_run(args.run, Path.cwd(), lambda plan: plan.is_council, only_to_read=True))
     if args.format == "json":
         print_json(run.result())  # as stored, whichever release wrote it
-    elif args.format in ("md", "html"):
-        print_text(render_with(result_of(run), args.format, _afterwards(run)))
     else:
-        print_text(render_report(result_of(run), args.format, run.project).rstrip("\n"))
+        around = Surroundings(project=run.project, attachments=run.texts.attachments)
+        shown = render_report(result_of(run), args.format, around, since=_afterwards(run))
+        print_text(shown.rstrip("\n"))
     return 0
 
 
@@ -53,7 +54,7 @@ def _afterwards(run: Run) -> list[Block]:
             notes.append(
                 f"Follow-up {follower.folder.name} has no result; `council list` says why."
             )
-    return afterwards(notes, results)
+    return afterwards_blocks(notes, results)
 
 
 def verify(argv: Sequence[str]) -> int:

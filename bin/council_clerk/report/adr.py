@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..errors import UsageError
@@ -11,14 +12,18 @@ from ..protocol.panel.values import Verdict
 from ..protocol.result import Outcome, Result, RunFacts
 from ..text import clip_text
 from . import audit_summary, common, panel_summary
+from .audit import describe_count
 from .document import Block, Heading, Line, bullet_list, lines_with_text
+from .findings import describe_standing, is_unsettled, list_findings
 from .markdown import render_markdown
 
 TITLE_CHARACTERS = 72
 _SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+(?![a-z0-9])|(?<=[。！？])|\n\s*\n")
 
 
-class Parts(NamedTuple):
+class DecisionParts(NamedTuple):
+    """What a panel and an audit each put into a record in their own way."""
+
     options: list[str]
     reasons: list[Block]
     consequences: list[Line]
@@ -27,11 +32,13 @@ class Parts(NamedTuple):
 
 
 def render_adr(result: Result[Outcome], front_matter: str = "", title: str = "") -> str:
+    """A council's result as a decision record, under the given front matter and title if any."""
     run, outcome = result.run, result.outcome
     if isinstance(outcome, Verdict):
-        parts = _panel(outcome)
+        parts = _panel_parts(outcome)
     elif isinstance(outcome, Findings):
-        parts = _audit(outcome)
+        outcome = _as_it_stands(outcome)
+        parts = _audit_parts(outcome)
     else:
         raise UsageError(f"Run {run.id} had one seat and decided nothing, so it has no ADR.")
     confirmation = [Line("Reverse if", text) for text in outcome.reverse_if]
@@ -56,14 +63,14 @@ def render_adr(result: Result[Outcome], front_matter: str = "", title: str = "")
             Heading(2, "Pros and Cons of the Options"),
             *parts.arguments,
             Heading(2, "More Information"),
-            bullet_list(_about(run, outcome, parts.warnings)),
+            bullet_list(_provenance_lines(run, outcome, parts.warnings)),
         ]
     )
 
 
 def short_title(run: RunFacts) -> str:
-    """A long request mostly gives its facts first, so its title is the first thing that it asks."""
-    if run.protocol == "audit" and run.change and run.change.branch:
+    """A title for a record. For a long request it is the first thing that the request asks."""
+    if run.protocol == "audit" and run.change and run.change.branch and not run.change.paths:
         return clip_text(f"Audit of {run.change.branch}", TITLE_CHARACTERS)
     title = run.question.strip()
     if len(title) > TITLE_CHARACTERS:
@@ -73,26 +80,33 @@ def short_title(run: RunFacts) -> str:
     return clip_text(title, TITLE_CHARACTERS)
 
 
-def _about(run: RunFacts, outcome: Outcome, warnings: list[str]) -> list[Line]:
+def _provenance_lines(run: RunFacts, outcome: Outcome, warnings: list[str]) -> list[Line]:
+    """Where the decision came from, and how far it can be trusted."""
     source = f"Council {run.protocol} {run.id}, written by models and counted by code."
     firmness = lines_with_text(Line("How firm", " ".join(outcome.firmness)))
     return [Line("Source", source), *common.caution_lines(run, warnings), *firmness]
 
 
-def _panel(verdict: Verdict) -> Parts:
+def _panel_parts(verdict: Verdict) -> DecisionParts:
+    """A panel's options, its answer, and the arguments on each side."""
     texts = panel_summary.option_texts(verdict)
     arguments: list[Block] = []
     for letter, text in texts.items():
         arguments += [
             Heading(3, text),
-            bullet_list(_weighed(verdict, letter), "No member argued it."),
+            bullet_list(_pros_and_cons(verdict, letter), "No member argued it."),
         ]
     objections = [Line("Objection", text) for text in verdict.dissent.objections.values()]
-    reasons, warnings = panel_summary.answer_blocks(verdict), panel_summary.panel_warnings(verdict)
-    return Parts(list(texts.values()), reasons, objections, arguments, warnings)
+    return DecisionParts(
+        options=list(texts.values()),
+        reasons=panel_summary.answer_blocks(verdict),
+        consequences=objections,
+        arguments=arguments,
+        warnings=panel_summary.panel_warnings(verdict),
+    )
 
 
-def _weighed(verdict: Verdict, letter: str) -> list[Line]:
+def _pros_and_cons(verdict: Verdict, letter: str) -> list[Line]:
     """The chair's pros and cons, or else what members said for the option and against it."""
     lines = []
     for weighing in verdict.chair.weighed if verdict.chair else []:
@@ -112,14 +126,36 @@ def _weighed(verdict: Verdict, letter: str) -> list[Line]:
     return lines
 
 
-def _audit(findings: Findings) -> Parts:
+def _as_it_stands(findings: Findings) -> Findings:
+    """The audit with its headline and next steps taken from the findings that count now."""
+    kept = []
+    for finding in list_findings(findings):
+        if finding.counts and not is_unsettled(finding):
+            kept.append(finding.item)
+    return replace(
+        findings,
+        answer=audit_summary.state_verdict(findings),
+        next_steps=[item.action for item in kept],
+        reverse_if=[f"#{item.item}: {item.sources[0].falsifier}" for item in kept],
+    )
+
+
+def _audit_parts(findings: Findings) -> DecisionParts:
+    """An audit's items as its options, each with its vote and where it stands."""
     names, still_open = [], []
     arguments: list[Block] = []
-    for item in findings.items:
+    for finding in list_findings(findings):
+        item = finding.item
         names.append(f"Item {item.item}: {item.title} ({item.where})")
-        lines = [Line("Open" if item.open else item.decision, item.reason)]
+        lines = lines_with_text(Line("Now", describe_standing(finding)), describe_count(item))
         lines += [Line(cast.vote, cast.text) for cast in item.votes if cast.vote != "APPROVE"]
         arguments += [Heading(3, names[-1]), bullet_list(lines)]
-        if item.open:
+        if is_unsettled(finding):
             still_open.append(Line("Still open", f"#{item.item} {item.title}"))
-    return Parts(names, [], still_open, arguments, audit_summary.warnings(findings))
+    return DecisionParts(
+        options=names,
+        reasons=[],
+        consequences=still_open,
+        arguments=arguments,
+        warnings=audit_summary.carried_over_warnings(findings) + findings.now.gaps,
+    )

@@ -6,27 +6,18 @@ from collections.abc import Sequence
 
 from ..protocol.result import Outcome, Result
 from .document import Block, Heading, Line, list_of
-from .formats import build_document
-from .markdown import render_markdown
+from .layouts import build_document
 
 
-def render_with(result: Result[Outcome], form: str, since: Sequence[Block]) -> str:
-    """The full report as md or html, with `since` between its summary and its sections."""
-    summary, body = build_document(result)
-    if form == "html":
-        from .html import render_page
-
-        return render_page(result.outcome.answer, summary, [*since, *body])
-    return render_markdown([*summary, *since, *body])
-
-
-def afterwards(notes: Sequence[str], follow_ups: Sequence[Result[Outcome]]) -> list[Block]:
+def afterwards_blocks(notes: Sequence[str], follow_ups: Sequence[Result[Outcome]]) -> list[Block]:
+    """The section with the user's notes and each follow-up's summary, if there are any."""
     if not (notes or follow_ups):
         return []
     blocks: list[Block] = [Heading(2, "Afterwards"), *list_of([Line("", note) for note in notes])]
     for result in follow_ups:
         for block in build_document(result).summary:
             if isinstance(block, Heading):
-                block = Heading(3, f"{result.run.id}. {block.text}")
+                text = f"{result.run.id}. {block.text}" if block.level == 1 else block.text
+                block = Heading(block.level + 2, text)
             blocks.append(block)
     return blocks

@@ -10,7 +10,8 @@ from .document import Block, Heading, Line, lines_with_text, list_of
 from .prose import markdown_blocks
 
 
-def report(run: RunFacts, response: FollowUpAnswer) -> common.Report:
+def build_report(run: RunFacts, response: FollowUpAnswer) -> common.Report:
+    """The question, the seat's answer, and an appendix on how it was asked."""
     summary: list[Block] = [
         Heading(1, f"Asked: {clip_text(run.question, common.LONGEST_TITLE)}"),
         Line(response.answer),

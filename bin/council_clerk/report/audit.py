@@ -1,136 +1,114 @@
-"""An audit's full report, outcome first."""
+"""An audit's full report, outcome first. It links to the transcript and does not repeat it."""
 
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 from ..protocol.audit.replies import MATERIAL, Candidate
 from ..protocol.audit.values import Cast, Findings, Item
-from ..protocol.result import RunFacts, citations_in
+from ..protocol.result import UNVERIFIED, RunFacts
 from ..text import count_of
 from . import common
-from .audit_summary import needs, summary
-from .document import (
-    Block,
-    Code,
-    Fold,
-    Heading,
-    Line,
-    Table,
-    Verbatim,
-    VoteGrid,
-    bullet_list,
-    lines_with_text,
-)
+from .audit_summary import build_summary, cause_lines, state_verdict
+from .document import Block, Bullets, Fold, Heading, Line, Link, bullet_list, lines_with_text
+from .findings import Finding, describe_finding, format_numbers, format_where, list_findings
 from .prose import markdown_blocks
 
-KEPT, NEEDY, REJECTED, UNVERIFIED = SECTIONS = (
-    "Kept Items",
-    "Needs a Check or an Answer",
-    "Rejected Items",
-    "Unverified Items",
-)
+KEPT_SECTION = "Kept Items"
+OPEN_SECTION = "Needs a Check or an Answer"
+REJECTED_SECTION = "Rejected Items"
+UNVERIFIED_SECTION = "Unverified Items"
+LATER_SECTION = "Found by a Later Check"  # shown only when it has an item
+REQUIRED_SECTIONS = (KEPT_SECTION, OPEN_SECTION, REJECTED_SECTION, UNVERIFIED_SECTION)
 
 
-def report(run: RunFacts, findings: Findings) -> common.Report:
-    blocks = _outcome(findings)
-    for title in SECTIONS:
-        section: list[Block] = []
-        for item in findings.items:
-            if _section(item) == title:
-                section += _item(item)
+def build_report(
+    run: RunFacts, findings: Findings, surroundings: common.Surroundings
+) -> common.Report:
+    """The summary, and below it every item under the heading for how the vote on it went."""
+    listed = list_findings(findings)
+    sections: dict[str, list[Block]] = {title: [] for title in REQUIRED_SECTIONS}
+    for finding in listed:
+        sections.setdefault(_section_title(finding), []).extend(_item_blocks(finding))
+    blocks: list[Block] = [Heading(2, "Outcome"), Line("", _describe_outcome(findings))]
+    blocks += cause_lines(listed)
+    for title, section in sections.items():
         blocks += [Heading(2, title), *(section or [Line("", "None.")])]
-    blocks += [Heading(2, "Stage Notes"), bullet_list(_stage_notes(run, findings))]
-    blocks += [Heading(2, "Audit Appendix"), Fold("Request", common.request_blocks(run))]
-    blocks += [
-        Fold("Model/Provider Routing", common.routing_blocks(run)),
-        *common.conduct_blocks(run, findings),
-    ]
-    if findings.solo:
-        blocks.append(
-            Fold("One model's answer, which no seat saw", markdown_blocks(findings.solo.answer))
-        )
-    ballots: list[Block] = []
-    for call, text in run.verbatim.items():
-        ballots += [Line(call), Verbatim(text)]
-    blocks.append(Fold("Verbatim ballots", ballots or [Line("", "None.")]))
-    return common.Report(summary(run, findings), blocks)
+    blocks += [Heading(2, "Stage Notes"), bullet_list(stage_note_lines(run, findings))]
+    blocks += [Heading(2, "Audit Appendix"), *appendix_blocks(run, findings)]
+    return common.Report(build_summary(run, findings, surroundings), blocks)
 
 
-def _section(item: Item) -> str:
-    if not item.open:
-        return KEPT if item.decision == "KEPT" else REJECTED
-    return NEEDY if item.decision != "UNVERIFIED" or item.status == MATERIAL else UNVERIFIED
-
-
-def _name(item: Item) -> str:
-    return f"#{item.item} {item.title}"
-
-
-def _outcome(findings: Findings) -> list[Block]:
-    voters, count = findings.voters, "No ballot was cast."
-    if voters.returned:
-        count = f"With {count_of(voters.returned, 'voter')}, keeping takes support of "
-        count += f"{voters.threshold} and no veto."
-    blocks: list[Block] = [Heading(2, "Outcome"), Line("", f"{findings.answer} {count}")]
-    if voted := [item for item in findings.items if item.votes and not item.carried]:
-        header = ["Item", *(f"V{cast.voter}" for cast in voted[0].votes), "Result"]
-        rows = []
-        for item in voted:
-            votes = [cast.vote for cast in item.votes]
-            rows.append([_name(item), *votes, "OPEN" if item.open else item.decision])
-        blocks.append(VoteGrid(Table(header, rows)))
-    for cause in findings.causes:
-        numbers = ", ".join(f"#{number}" for number in cause.items)
-        blocks.append(Line(f"One cause behind {numbers}", f"{cause.cause} Fix: {cause.fix}"))
-    return blocks
-
-
-def _stage_notes(run: RunFacts, findings: Findings) -> list[Line]:
+def stage_note_lines(run: RunFacts, findings: Findings) -> list[Line]:
+    """What each stage reported, apart from the findings themselves."""
     lines = [Line("Research", findings.schedule)]
     for angle in findings.angles:
         lines.append(Line(f"{angle.id}, {angle.angle}", angle.summary or "did not return"))
+    if findings.beyond_generalist is not None and findings.now.standing:
+        added = format_numbers(findings.beyond_generalist) or "nothing"
+        lines.append(Line("Angles", f"the others added {added} to the generalist's findings."))
     for kind, texts in vars(findings.discussion).items():
-        lines += [Line(kind[:-1].title(), text) for text in texts]
-    lines += [Line("Not reviewed", text) for text in findings.unreviewed]
-    candidates = count_of(sum(len(item.sources) for item in findings.items), "candidate")
-    lines.append(Line("Collation", f"{candidates} became {count_of(len(findings.items), 'item')}."))
+        lines += [Line(kind.removesuffix("s").title(), text) for text in texts]
+    # The summary names only the first few of each.
+    lines += [Line("Not read", f"`{path}` ({why})") for path, why in findings.now.unread.items()]
+    gaps = dict.fromkeys([*findings.unreviewed, *findings.now.gaps])
+    lines += [Line("Not reviewed", gap) for gap in gaps]
+    collated = [item for item in findings.items if not item.from_check]
+    candidates = count_of(sum(len(item.sources) for item in collated), "candidate")
+    lines.append(Line("Collation", f"{candidates} became {count_of(len(collated), 'item')}."))
     return lines_with_text(*lines, Line("Review on", run.review_on))
 
 
-def _item(item: Item) -> list[Block]:
+def appendix_blocks(run: RunFacts, findings: Findings) -> list[Block]:
+    """The request, how each seat was run, and where the transcript is."""
+    blocks: list[Block] = [
+        Fold("Request", common.request_blocks(run)),
+        Fold("Model/Provider Routing", [common.how_it_ran(run), *common.routing_blocks(run)]),
+        # Each item names its own citations, and result.json has their quotes.
+        *common.conduct_blocks(replace(run, citations=[]), findings),
+    ]
+    if findings.solo:
+        answer = markdown_blocks(findings.solo.answer)
+        blocks.append(Fold("One model's answer, which no seat saw", answer))
+    return [*blocks, Fold("Verbatim ballots", _transcript_blocks(run))]
+
+
+def evidence_lines(source: Candidate) -> list[Line]:
+    """What was done to test a candidate, by its author and by Stage 3."""
+    state = source.evidence.state
+    if state.startswith("EXECUTED"):
+        state += ", as reported" if source.had_tools else ", as reported by a seat with no tools"
+    lines = [
+        Line("Evidence", f"{state}: {source.evidence.pointer}"),
+        Line("Falsifier", source.falsifier),
+        Line("Recipe", source.recipe),
+    ]
+    for check in source.checks:
+        rerun = "" if check.rerun == "NOT-RUN" else f" Its proof, rerun: {check.rerun}."
+        lines.append(Line("Stage 3 check", check.text + rerun))
+    return lines_with_text(*lines, Line("Cites", common.citation_places(source.citations)))
+
+
+def describe_count(item: Item) -> Line:
+    """How the vote on an item went."""
+    if item.from_check:
+        return Line("Vote", "None was held.")
     reason = item.reason
     if tally := Counter(cast.vote for cast in item.votes):
         reason += f" ({', '.join(f'{number} {vote}' for vote, number in tally.items())})"
-    if item.carried:
-        reason += " Carried over from the earlier run."
-    standing = [item.status or "none", f"severity {item.severity}", item.origin.lower()]
-    standing += [item.reproduction, f"proposed-by: {', '.join(item.proposed_by)}"]
-    lines = lines_with_text(
-        Line("Where", item.where),
-        Line("Do" if item.decision == "KEPT" else "Proposed", item.action),
-        Line(f"Open ({item.decision} by the count)" if item.open else item.decision, reason),
-        Line("Needs", needs(item) if item.open else ""),
-        Line("Status", "; ".join(filter(None, standing))),
-        *_contract(item.sources[0]),
-        *map(_vote, item.votes),
-    )
-    blocks = [Heading(3, _name(item)), bullet_list(lines)]
-    if item.proof:
-        blocks += [Line("Proof, as a model wrote it"), Code(item.proof, "sh")]
-    for source in item.sources[1:]:
-        own = [Line("Title", source.title), Line("Where", source.where)]
-        own += [Line("Action", source.action), *_contract(source)]
-        blocks.append(Fold(f"Merged into #{item.item}: {source.id}", [bullet_list(own)]))
-    return blocks
+    return Line(f"Open ({item.decision} by the count)" if item.open else item.decision, reason)
 
 
-def _vote(cast: Cast) -> Line:
+def describe_vote(cast: Cast) -> Line:
+    """One voter's vote, with all that the voter and the resolver said about it."""
     parts = [cast.text]
     if cast.resolution:
         parts.append(f"Resolver: {cast.resolution.status}. {cast.resolution.evidence}")
     elif cast.vote == "QUALIFY":
         parts.append("(unresolved)")
+    if cast.severity:
+        parts.append(f"Rates it {cast.severity}.")
     if cast.checked:
         parts.append(f"Checked: {cast.checked}")
     if cast.note:
@@ -139,16 +117,60 @@ def _vote(cast: Cast) -> Line:
     return Line(label, " ".join(parts).strip())
 
 
-def _contract(source: Candidate) -> list[Line]:
-    state = source.evidence.state
-    if state.startswith("EXECUTED"):
-        state += (
-            ", as reported" if source.had_tools else ", as reported by a seat that had no tools"
-        )
-    lines = [Line("Evidence", f"{state}: {source.evidence.pointer}")]
-    lines += [Line("Falsifier", source.falsifier), Line("Recipe", source.recipe)]
-    for check in source.checks:
-        rerun = "" if check.rerun == "NOT-RUN" else f" Its proof, rerun: {check.rerun}."
-        lines.append(Line("Stage 3 check", check.text + rerun))
-    lines.append(Line(f"Stage 3 status of {source.id}", source.status))
-    return lines_with_text(*lines, Line("Cites", common.citation_places(citations_in(source))))
+def _section_title(finding: Finding) -> str:
+    """The heading under which a finding belongs."""
+    item = finding.item
+    if finding.standing is None:
+        return REJECTED_SECTION
+    if item.from_check:
+        return LATER_SECTION
+    if item.decision == "KEPT":
+        return KEPT_SECTION
+    is_unverified = item.decision == UNVERIFIED and item.status != MATERIAL
+    return UNVERIFIED_SECTION if is_unverified else OPEN_SECTION
+
+
+def _describe_outcome(findings: Findings) -> str:
+    """The verdict, and the rule by which items were kept."""
+    voters = findings.voters
+    if not voters.returned:
+        return f"{state_verdict(findings)} No ballot was cast."
+    return (
+        f"{state_verdict(findings)} With {count_of(voters.returned, 'voter')}, "
+        f"keeping takes support of {voters.threshold} and no veto."
+    )
+
+
+def _item_blocks(finding: Finding) -> list[Block]:
+    """One item. A rejected one gives only its place and why it was rejected."""
+    item = finding.item
+    lines = [Line("Where", format_where(item))]
+    if finding.standing:
+        lines = describe_finding(finding) + evidence_lines(item.sources[0])
+    lines.append(describe_count(item))
+    # A plain approval says nothing that the count does not, and the first note is shown above.
+    shown = {line.text for line in lines}
+    for cast in item.votes:
+        has_more_to_say = cast.text or cast.severity or (cast.note and cast.note not in shown)
+        if cast.vote != "APPROVE" or has_more_to_say:
+            lines.append(describe_vote(replace(cast, checked="")))
+    facts = [item.status, item.origin.lower(), f"proposed-by: {', '.join(item.proposed_by)}"]
+    if item.proof:
+        facts.append("has a proof" if finding.can_rerun_proof else "its proof cannot be rerun")
+    lines.append(Line("Status", "; ".join(filter(None, facts))))
+    return [Heading(3, finding.headline), Bullets(lines)]
+
+
+def _transcript_blocks(run: RunFacts) -> list[Block]:
+    """Links into the run's folder, where the stored copy of this report also lies."""
+    lines = []
+    for call in run.verbatim:
+        path = f"replies/{call}.txt"
+        lines.append(Line(call, link=Link(text=path, path=path)))
+    for label, path in (
+        ("Every reply", "replies/"),
+        ("Every prompt", "prompts/"),
+        ("Proofs, quotes and merged candidates", "result.json"),
+    ):
+        lines.append(Line(label, link=Link(text=path, path=path)))
+    return [Line("", f"These are in the run's folder, `.council/runs/{run.id}/`."), Bullets(lines)]

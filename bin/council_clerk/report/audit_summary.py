@@ -1,187 +1,279 @@
-"""An audit's summary: the findings by root cause, each with its place, its fix and its proof."""
+"""An audit's summary, for someone who has never heard of this tool.
+
+It is a verdict, whatever limits that verdict, the findings, and the next command. However many
+findings there are, a few are shown whole, a few more in a line each, and the rest are counted.
+"""
 
 from __future__ import annotations
 
-from ..model import SEVERITIES
-from ..protocol.audit.replies import MATERIAL
-from ..protocol.audit.values import Findings, Item, RootCause, at_least
-from ..protocol.result import RunFacts, cites_falsely
-from ..text import count_of, join_with_and
+from collections.abc import Sequence
+
+from ..model import HOST
+from ..protocol.audit.values import Findings, at_least
+from ..protocol.result import VERIFIED, RunFacts
+from ..text import count_of
 from . import common
-from .common import as_sentence
-from .document import Block, Bullets, Heading, Line, lines_with_text
+from .common import Surroundings, as_sentence, first_few
+from .document import Block, Bullets, Code, Heading, Line, lines_with_text, list_of
+from .findings import (
+    Finding,
+    count_by_severity,
+    describe_cause,
+    describe_finding,
+    describe_reproduction,
+    describe_standing,
+    format_numbers,
+    format_where,
+    in_number_order,
+    list_findings,
+    most_serious_first,
+)
+from .places import NEARBY_LINES, Locator
 
-SUMMARY_LINES = 25
-_FRAME_LINES = 4  # the title, the headline and a blank line after each
-NEARBY_LINES = 10
-
-
-def summary(run: RunFacts, findings: Findings) -> list[Block]:
-    top = common.caution_lines(run, warnings(findings))
-    if findings.gate:
-        top.append(Line("Gate", findings.gate.reason))
-    if run.reopens:
-        top += lines_with_text(Line("Reassessed", _reassessed(findings)))
-    bottom = common.omission_lines(run)
-    bottom += lines_with_text(Line("Against one model", _against_solo(findings)))
-    # A replay's proofs belong to the project that it was recorded in.
-    if not run.replay and any(item.proof for item in findings.items if item.stands):
-        bottom.append(Line("After fixing", f"`run-proofs.py {run.id}` reruns the proofs."))
-    bottom.append(common.how_it_ran(run, *_seats(run, findings)))
-    room = SUMMARY_LINES - _FRAME_LINES - len(top) - len(bottom)
-    lines = [*top, *finding_lines(run, findings, room), *bottom]
-    return [title(run), Line(findings.answer), Bullets(lines)]
-
-
-def title(run: RunFacts) -> Heading:
-    if run.change and run.change.branch and not run.reopens:
-        files = count_of(len(run.change.files), "file")
-        return Heading(1, f"Council audit of `{run.change.branch}` ({files})")
-    return common.title_heading(run)
+SHOWN_WHOLE = 5
+SHOWN_IN_A_LINE = 8
+FILES_COUNTED = 8
+CAUSES_SHOWN = 3
+CLOSED_SHOWN = 4
+FIRST_FORMAT_WITH_COVERAGE = 3
 
 
-def warnings(findings: Findings) -> list[str]:
-    if carried := sum(item.carried for item in findings.items):
-        return [
-            f"{count_of(carried, 'item')} carried over, not weighed against the new information."
-        ]
-    return []
+def build_summary(run: RunFacts, findings: Findings, surroundings: Surroundings) -> list[Block]:
+    """The whole summary, which ends with a command that can be pasted."""
+    listed = list_findings(findings)
+    return [
+        *opening_blocks(run, findings),
+        *_finding_blocks(run, [finding for finding in listed if finding.counts]),
+        Heading(2, "About this review"),
+        Bullets(closing_lines(run, findings)),
+        *_next_step_blocks(run, findings, surroundings),
+    ]
 
 
-def finding_lines(run: RunFacts, findings: Findings, room: int) -> list[Line]:
-    """The worst first; what was there before the change, and low items, last. Nothing is cut."""
-    standing = sorted((item for item in findings.items if item.stands), key=_rank)
-    # One veto, or a false refutation, may have sunk something real.
-    doubtful = [item for item in findings.items if not item.stands and _is_doubtful(item)]
-    waiting = standing + doubtful
-    lines: list[Line] = []
-    while waiting:
-        cause = next((cause for cause in findings.causes if waiting[0].item in cause.items), None)
-        group = [item for item in waiting if cause and item.item in cause.items] or waiting[:1]
-        rest = [item for item in waiting if item not in group]
-        shown = _group(run, cause, group)
-        if len(lines) + len(shown) + bool(rest) > room:
-            names = ", ".join(f"#{item.item} ({_standing(item)})" for item in waiting)
-            return [*lines, Line(f"{len(waiting)} more in the full report", names)]
-        lines += shown
-        waiting = rest
-    return lines
+def opening_blocks(run: RunFacts, findings: Findings) -> list[Block]:
+    """The title, the verdict, and what a reader must know before trusting it."""
+    lines = common.caution_lines(run, carried_over_warnings(findings)) + limit_lines(findings)
+    lines += lines_with_text(
+        Line("Gate", findings.gate.reason if findings.gate else ""),
+        Line("Read", _describe_coverage(run, findings)),
+        Line("Reassessed", _describe_reassessment(findings) if run.reopens else ""),
+    )
+    return [_title_heading(run), Line(state_verdict(findings)), *list_of(lines)]
 
 
-def _rank(item: Item) -> tuple[bool, bool, int, bool]:
-    old = item.origin == "PRE-EXISTING"
-    return (
-        old or item.severity == "low",
-        item.severity == "low",
-        SEVERITIES.index(item.severity),
-        item.open,
+def state_verdict(findings: Findings) -> str:
+    """How the code stands now, in a sentence or two."""
+    listed = list_findings(findings)
+    if counting := [finding for finding in listed if finding.counts]:
+        verdict = f"{count_of(len(counting), 'problem')} to fix: {count_by_severity(counting)}."
+    elif any(finding.is_closed for finding in listed):
+        verdict = "No problems remain."
+    else:
+        verdict = "No problems found."
+    if findings.status != VERIFIED:
+        return f"UNVERIFIED: this review did not finish. {verdict}"
+    if findings.now.unread or findings.now.gaps:
+        return f"This review is incomplete. {verdict}"
+    if findings.now.changed:
+        return f"This review is out of date. {verdict}"
+    return verdict
+
+
+def limit_lines(findings: Findings) -> list[Line]:
+    """Each way in which the review falls short of all the code as it is now."""
+    now = findings.now
+    unread = [f"`{path}` ({why})" for path, why in now.unread.items()]
+    return lines_with_text(
+        Line("How the vote ended", "" if findings.status == VERIFIED else findings.answer),
+        Line("Not read", first_few(unread)),
+        Line("Incomplete", first_few(now.gaps)),
+        Line("Changed since the review", first_few([f"`{path}`" for path in now.changed])),
     )
 
 
-def _is_doubtful(item: Item) -> bool:
-    if item.cause == "refuted":
-        return cites_falsely(item.citations())
-    return at_least(item.severity, "medium") and not item.most_rejected
+def carried_over_warnings(findings: Findings) -> list[str]:
+    """The warning that a reopened audit did not look at every item again, if it did not."""
+    if carried := sum(item.carried for item in findings.items):
+        items = count_of(carried, "item")
+        return [f"{items} carried over, not weighed against the new information."]
+    return []
 
 
-def _group(run: RunFacts, cause: RootCause | None, items: list[Item]) -> list[Line]:
-    if cause is None:
-        return [_finding(run, items[0], with_fix=True)]
-    numbers = join_with_and(f"#{item.item}" for item in items)
-    lines = [Line(f"One cause behind {numbers}", f"{as_sentence(cause.cause)} Fix: {cause.fix}")]
-    return lines + [_finding(run, item, with_fix=False)._replace(depth=1) for item in items]
+def cause_lines(findings: Sequence[Finding]) -> list[Line]:
+    """A line for each cause that several of these findings share."""
+    causes = [finding.shared_cause for finding in findings if finding.shared_cause]
+    return list(dict.fromkeys(map(describe_cause, causes)))
 
 
-def _standing(item: Item) -> str:
-    marks = [item.severity]
-    if item.open:
-        marks.append("open")
-    elif not item.stands:
-        marks.append("rejected")
-    if item.origin == "PRE-EXISTING":
-        marks.append("there before the change")
-    if item.carried:
-        marks.append("carried over")
-    return ", ".join(marks)
+def closing_lines(
+    run: RunFacts, findings: Findings, closed_shown: int = CLOSED_SHOWN
+) -> list[Line]:
+    """What no longer counts or was left out, and who did the review."""
+    listed = list_findings(findings)
+    closed = [finding for finding in listed if finding.is_closed]
+    lines = [Line(each.headline, describe_standing(each)) for each in closed[:closed_shown]]
+    for state in sorted({finding.state for finding in closed[closed_shown:]}):
+        numbers = [each.number for each in closed[closed_shown:] if each.state == state]
+        lines.append(Line(f"Also {state}", format_numbers(numbers)))
+    lines += lines_with_text(
+        Line("Rejected", _describe_rejections(listed)),
+        Line("Against one model", _compare_with_solo(findings)),
+    )
+    return [*lines, *common.omission_lines(run), Line("Method", _describe_method(run, findings))]
 
 
-def _finding(run: RunFacts, item: Item, with_fix: bool) -> Line:
-    facts = [item.where if set(item.where) & set(" `") else f"`{item.where}`"]
-    if item.reproduction:
-        facts.append(item.reproduction)
-    for citation in item.sources[0].citations:
-        if citation.holds and citation.path in run.rules:
-            facts.append(f"rule {citation.path}:{citation.found}")
-    if item.sources[0].evidence.state == "EXECUTED-FAIL":
-        facts.append("its own check went against it")
-    if cites_falsely(item.citations()):
-        facts.append("a quote is not in the file")
-    parts = [f"{item.title.rstrip('.')} ({'; '.join(facts)})."]
-    if item.stands and with_fix:
-        parts.append(f"Fix: {as_sentence(item.action)}")
-    if notes := [cast.note for cast in item.votes if cast.note and item.stands]:
-        parts.append(f"A voter adds: {as_sentence(notes[0])}")
-    if item.open:
-        parts.append(f"To settle it: {as_sentence(needs(item))}")
-    if vetoes := item.cast("REJECT"):
-        parts.append(f"{len(vetoes)} of {len(item.votes)} voters rejected it: {vetoes[0].text}")
-    elif item.cause == "refuted":
-        parts.append(item.reason)
-    return Line(f"#{item.item} {_standing(item)}", " ".join(parts))
+def _title_heading(run: RunFacts) -> Heading:
+    """Names what was reviewed: some paths, a branch, or else the request."""
+    if run.change and run.change.paths and not run.reopens:
+        return Heading(1, f"Review of {first_few([f'`{path}`' for path in run.change.paths])}")
+    if run.change and run.change.branch and not run.reopens:
+        return Heading(1, f"Review of the changes on `{run.change.branch}`")
+    return common.title_heading(run)
 
 
-def needs(item: Item) -> str:
-    """What would settle an open item."""
-    for cast in item.cast("QUALIFY"):
-        if cast.resolution and cast.resolution.status == "NOT-MET":
-            return f"a fix, as this check failed: {cast.resolution.evidence}"
-    for cast in item.cast("QUALIFY"):
-        if not (cast.resolution and cast.resolution.status == "MET"):
-            return cast.text
-    for source in item.sources:
-        if source.status == MATERIAL:
-            return source.checks[-1].text
-    return f"a new vote. {item.reason}"
+def _describe_coverage(run: RunFacts, findings: Findings) -> str:
+    """How many files were read, and at which commit."""
+    if not (run.change or findings.read) or (run.replay and not findings.read):
+        return ""
+    if run.format < FIRST_FORMAT_WITH_COVERAGE:
+        return "this older record does not say which files were read, or at which commit."
+    is_change = run.change and not run.change.paths
+    total = len({*findings.read, *findings.now.unread})
+    files = count_of(total, "changed file" if is_change else "file")
+    if findings.now.unread:
+        files = f"{total - len(findings.now.unread)} of {files}"
+    if findings.now.commit:
+        return f"{files}, at commit {findings.now.commit[:12]}."
+    return f"{files}." if run.replay else f"{files}. The review read uncommitted files."
 
 
-def _reassessed(findings: Findings) -> str:
+def _finding_blocks(run: RunFacts, counting: Sequence[Finding]) -> list[Block]:
+    """The most serious findings whole, the next in a line each, and the rest counted by file."""
+    ranked = most_serious_first(counting)
+    whole = ranked[:SHOWN_WHOLE]
+    if len(ranked) > SHOWN_WHOLE:
+        whole = [finding for finding in whole if at_least(finding.severity, "medium")]
+    brief, rest = ranked[len(whole) :][:SHOWN_IN_A_LINE], ranked[len(whole) :][SHOWN_IN_A_LINE:]
+    blocks: list[Block] = []
+    for finding in in_number_order(whole):
+        lines = describe_finding(finding) + _rule_lines(run, finding)
+        blocks += [Heading(2, finding.headline), Bullets(lines)]
+    if brief:
+        blocks.append(Heading(2, "Other problems" if whole else "Problems"))
+        blocks.append(Bullets([_brief_line(finding) for finding in in_number_order(brief)]))
+    if rest:
+        blocks += [Line(f"{len(rest)} more, by file"), Bullets(_file_count_lines(run, rest))]
+    return blocks + cause_lines([*whole, *brief])[:CAUSES_SHOWN]
+
+
+def _rule_lines(run: RunFacts, finding: Finding) -> list[Line]:
+    """A line that names the project's own rules that a finding cites, if it cites any."""
+    citations = finding.item.sources[0].citations
+    rules = [
+        f"{each.path}:{each.found}" for each in citations if each.holds and each.path in run.rules
+    ]
+    return lines_with_text(Line("Project rule", ", ".join(rules)))
+
+
+def _brief_line(finding: Finding) -> Line:
+    """A finding in one line: its place, whether it was reproduced, and its fix."""
+    item = finding.item
+    parts = [as_sentence(format_where(item)), describe_reproduction(item)]
+    return Line(finding.headline, " ".join([*filter(None, parts), f"Fix: {item.action}"]))
+
+
+def _file_count_lines(run: RunFacts, ranked: Sequence[Finding]) -> list[Line]:
+    """Counts findings by file, starting with the file that has the worst."""
+    locator = Locator(run)
+    by_file: dict[str, list[Finding]] = {}
+    for finding in ranked:
+        place = locator.locate(finding.item)
+        by_file.setdefault(f"`{place.path}`" if place else "No one file", []).append(finding)
+    names = list(by_file)
+    lines = [Line("", f"{name}: {count_by_severity(by_file[name])}") for name in names]
+    if others := names[FILES_COUNTED:]:
+        counts = count_by_severity(finding for name in others for finding in by_file[name])
+        lines[FILES_COUNTED:] = [Line("", f"{count_of(len(others), 'other file')}: {counts}")]
+    return lines
+
+
+def _describe_rejections(listed: Sequence[Finding]) -> str:
+    """Counts the rejected items, and names any of weight that most voters did not reject."""
+    rejected = [finding.item for finding in listed if finding.standing is None]
+    if not rejected:
+        return ""
+    narrowly = []
+    for item in rejected:
+        if item.votes and not item.most_rejected and at_least(item.severity, "medium"):
+            narrowly.append(item.item)
+    sentence = f"{count_of(len(rejected), 'suggested problem')} did not hold up."
+    if narrowly:
+        sentence += f" Only a minority voted against {format_numbers(narrowly)}."
+    return sentence
+
+
+def _describe_reassessment(findings: Findings) -> str:
+    """How a reopened audit decided the items that it looked at again."""
     parts = []
     for item in findings.items:
-        if not item.carried:
+        if not (item.carried or item.from_check):
             parts.append(f"#{item.item} is {'open' if item.open else item.decision.lower()}")
-    return ", ".join(parts)
+    return first_few(parts)
 
 
-def _seats(run: RunFacts, findings: Findings) -> list[str]:
-    returned = sum(angle.summary is not None for angle in findings.angles)
-    parts = [f"{returned} of {len(findings.angles)} researchers reported"]
-    if findings.beyond_generalist is not None and any(item.stands for item in findings.items):
-        added = join_with_and(f"#{number}" for number in findings.beyond_generalist) or "nothing"
-        parts.append(f"the others added {added} to the generalist's findings")
-    if run.blindness == "enforced":
-        parts.append("researchers had no tools, and saw only what was sent to them")
+def _describe_method(run: RunFacts, findings: Findings) -> str:
+    """Who did the review, in words that need no manual."""
+    reported = sum(angle.summary is not None for angle in findings.angles)
+    method = f"{count_of(reported, 'AI reviewer')} worked separately"
     if findings.voters.returned:
-        parts.append(count_of(findings.voters.returned, "voter"))
-    return parts
+        method += f", and {findings.voters.returned} more voted on each finding"
+    sentences = [f"{method}."]
+    if len(run.families) == 1 or (not run.families and _ran_in_host(run)):
+        sentences.append("They come from one source, so they may share mistakes.")
+    if run.usage.cost_usd is not None:
+        sentences.append(f"{common.describe_cost(run.usage)}.")
+    return " ".join(sentences)
 
 
-def _against_solo(findings: Findings) -> str:
-    """By place and not by meaning, so it says only what was cited."""
+def _ran_in_host(run: RunFacts) -> bool:
+    """Whether any seat was a host's subagent, so that a host is there to do a fix."""
+    return any(seat.requested.partition(":")[0] == HOST for seat in run.seats)
+
+
+def _next_step_blocks(run: RunFacts, findings: Findings, surroundings: Surroundings) -> list[Block]:
+    """The one command to run next, after a mention of the others."""
+    report = f"{surroundings.clerk_command} report {run.id}"
+    counting = [finding for finding in list_findings(findings) if finding.counts]
+    # A replay's findings belong to the project that it was recorded in.
+    if run.replay or not (counting or findings.now.changed):
+        return [Line("Next", "read the full report."), Code(report, "sh")]
+    others = f"`{report}` prints the full report."
+    if any(finding.can_rerun_proof for finding in counting):
+        others += f" `{surroundings.proofs_command} {run.id}` reruns the reproductions."
+    if findings.now.changed:
+        step, command = "have the changed code checked.", "recheck"
+    elif _ran_in_host(run):
+        step, command = "have your coding agent fix these, and get its fixes checked.", "fix"
+    else:
+        step, command = "fix these, then have the fixes checked.", "recheck"
+    pasted = Code(f"{surroundings.clerk_command} {command} {run.id}", "sh")
+    return [Line("", others), Line("Next", step), pasted]
+
+
+def _compare_with_solo(findings: Findings) -> str:
+    """Which findings one plain review missed. It compares places, and never meaning."""
     if findings.solo is None:
         return ""
     seen = set()
     for citation in findings.solo.citations:
         for offset in range(-NEARBY_LINES, NEARBY_LINES + 1):
             seen.add((citation.path, citation.found + offset))
-    missed, unplaced = [], []
-    for item in findings.items:
-        if item.decision == "KEPT" and not item.places():
-            unplaced.append(f"#{item.item}")
-        elif item.decision == "KEPT" and seen.isdisjoint(item.places()):
-            missed.append(f"#{item.item}")
+    kept = [each.item for each in list_findings(findings) if each.item.decision == "KEPT"]
+    unplaced = [f"#{item.item}" for item in kept if not item.places()]
+    missed = [item.item for item in kept if item.places() and seen.isdisjoint(item.places())]
     told = "No kept item is at a place that it missed."
     if missed:
-        told = f"Alone, it cited none of the places behind {join_with_and(missed)}."
+        told = f"Alone, it cited none of the places behind {format_numbers(missed)}."
     if unplaced:
-        told += f" Not comparable, for lack of a citation: {join_with_and(unplaced)}."
+        told += f" Not comparable, for lack of a citation: {first_few(unplaced)}."
     return told

@@ -2,160 +2,166 @@
 
 from __future__ import annotations
 
-import functools
-import sys
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
-from ..model import SEVERITIES
-from ..protocol.audit.values import Findings, Item
+from ..protocol import status
+from ..protocol.audit.values import Findings
 from ..protocol.result import Outcome, Result, RunFacts
-from ..text import count_of, join_with_and
+from ..text import count_of
 from . import audit_summary, common
-from .document import Block, Code, Heading, Line, lines_with_text, list_of
-from .formats import build_document
+from .document import Block, Bullets, Code, Heading, Line, Link, lines_with_text, list_of
+from .findings import (
+    Finding,
+    count_by_severity,
+    describe_finding,
+    list_findings,
+    most_serious_first,
+)
+from .layouts import build_document
 from .markdown import render_markdown
+from .places import Locator, folder_in_repository, path_from_root
 from .public import make_inert, without_local_paths
 
 MARKER = "<!-- council-report -->"  # the first line, by which a workflow finds its comment
 LIMIT = 65_536
+ROOM_FOR_NOTICES = 500  # of what was left out
+CAUSES_SHOWN = 10
+CLOSED_SHOWN = 20
 CUT = "**Some passages are left out, to fit a comment.** `council report` has them all."
 
 
 def render_comment(result: Result[Outcome], project: Path) -> str:
+    """The comment for any run: an audit's findings, or another run's summary."""
     result = without_local_paths(result, project)
     if isinstance(result.outcome, Findings):
-        parts = _audit(result.run, result.outcome)
+        counting = [finding for finding in list_findings(result.outcome) if finding.counts]
+        parts = audit_parts(result.run, result.outcome, counting, project)
     else:
-        parts = _written(build_document(result).summary)
-    return _joined(_shortened(parts))
+        parts = publish_blocks(build_document(result).summary)
+    return join_within_limit([MARKER, *parts])
 
 
-def _shortened(parts: list[str]) -> list[str]:
-    """Leaves out each whole block for which there is no room."""
-    if _fits(parts):
-        return parts
-    kept = []
-    room = LIMIT - _size([CUT])
-    for part in parts:
-        size = _size([part]) - _size([])
-        if size <= room:
-            kept.append(part)
-            room -= size
-    return [*kept, CUT]
-
-
-def _joined(parts: Sequence[str]) -> str:
-    return "\n\n".join([MARKER, *parts]) + "\n"
-
-
-def _size(parts: Sequence[str]) -> int:
-    """In UTF-16 units, the stricter meaning of a character."""
-    return len(_joined(parts).encode("utf-16-le")) // 2
-
-
-def _fits(parts: Sequence[str]) -> bool:
-    return _size(parts) <= LIMIT
-
-
-def _written(blocks: Sequence[Block]) -> list[str]:
-    parts = []
-    for block in blocks:
-        if isinstance(block, Heading):
-            block = block._replace(level=block.level + 1)
-        elif isinstance(block, Line) and block.label == common.HOW_IT_RAN:
-            block = block._replace(text=block.text.partition(" Full report: ")[0])
-        parts.append(make_inert(render_markdown([block])))
-    return parts
-
-
-def _audit(run: RunFacts, findings: Findings) -> list[str]:
-    """As many findings as fit, the worst first. One that is too long alone crowds out no other."""
-    evidence = {item.item: _evidence(run, item) for item in findings.items if item.stands}
-    showing = functools.partial(_showing, run, findings, evidence)
-    whole = showing(findings.items)
-    if _fits(whole):
-        return whole
-    ranked = _contenders(findings.items, showing)
-    fitting, too_many = 0, len(ranked) + 1
-    while fitting + 1 < too_many:
-        middle = (fitting + too_many) // 2
-        if _fits(showing(ranked[:middle])):
-            fitting = middle
-        else:
-            too_many = middle
-    return showing(ranked[:fitting])
-
-
-def _contenders(items: list[Item], showing: Callable[[list[Item]], list[str]]) -> list[Item]:
-    """The worst findings that each fit alone. It stops soon after they no longer fit together."""
-    ranked, next_check = [], 8
-    for item in sorted(items, key=_rank):
-        if _fits(showing([item])):
-            ranked.append(item)
-        if len(ranked) == next_check:
-            if not _fits(showing(ranked)):
-                break
-            next_check *= 2
-    return ranked
-
-
-def _rank(item: Item) -> tuple[bool, int, bool, bool]:
-    return (
-        not item.stands,
-        SEVERITIES.index(item.severity),
-        item.origin == "PRE-EXISTING",
-        item.open,
-    )
-
-
-def _showing(
-    run: RunFacts, findings: Findings, evidence: dict[int, str], items: list[Item]
+def audit_parts(
+    run: RunFacts, findings: Findings, shown: Sequence[Finding], project: Path
 ) -> list[str]:
-    top = common.caution_lines(run, audit_summary.warnings(findings)) + _dropped(findings, items)
-    if findings.gate:
-        top.append(Line("Gate", findings.gate.reason))
-    lines = audit_summary.finding_lines(run, replace(findings, items=items), sys.maxsize)
-    blocks = [audit_summary.title(run), Line(findings.answer), *list_of(top + lines)]
-    parts = _written(blocks)
-    for item in sorted(items, key=_rank):
-        if item.stands:
-            parts.append(evidence[item.item])
-    footer = common.omission_lines(run)
-    if run.change:
-        footer += lines_with_text(Line("Latest commit", run.change.head[:12]))
-    return parts + _written([*footer, common.how_it_ran(run)])
+    """An audit's verdict with these findings, as passages of Markdown.
+
+    Room goes first to the findings and then to their evidence, the most serious first each time.
+    """
+    opening = publish_blocks(audit_summary.opening_blocks(run, findings))
+    causes = audit_summary.cause_lines(list_findings(findings))[:CAUSES_SHOWN]
+    about = Bullets(audit_summary.closing_lines(run, findings, CLOSED_SHOWN))
+    closing = publish_blocks([*causes, Heading(2, "About this review"), about])
+    links = _link_places(run, findings, shown, project)
+    ranked = most_serious_first(shown)
+    texts = {each.number: describe_publicly(each, links.get(each.number)) for each in ranked}
+    room = LIMIT - ROOM_FOR_NOTICES - _size_of([*opening, *closing])
+    texts = _keep_what_fits(texts, room)
+    folds = {each.number: fold_evidence(each) for each in ranked if each.number in texts}
+    folds = _keep_what_fits(folds, room - _size_of(list(texts.values())))
+    notices = []
+    if dropped := [finding for finding in shown if finding.number not in texts]:
+        label = f"{count_of(len(dropped), 'finding')} left out, to fit a comment"
+        notices.append(Line(label, f"{count_by_severity(dropped)}. `council report` has them all."))
+    if bare := len(texts) - len(folds):
+        label = f"The evidence for {count_of(bare, 'finding')} is left out, to fit a comment"
+        notices.append(Line(label, "`council report --format html` has it."))
+    parts = [*opening, *publish_blocks(notices)]
+    for number in sorted(texts):
+        parts += [texts[number], folds[number]] if number in folds else [texts[number]]
+    return parts + closing
 
 
-def _dropped(findings: Findings, shown: list[Item]) -> list[Line]:
-    numbers = {item.item for item in shown}
-    dropped: Counter[str] = Counter()
-    for item in sorted(findings.items, key=_rank):
-        if item.stands and item.item not in numbers:
-            dropped[item.severity] += 1
-    if not dropped:
-        return []
-    label = f"{count_of(sum(dropped.values()), 'finding')} left out, to fit a comment"
-    kinds = join_with_and(f"{number} {severity}" for severity, number in dropped.items())
-    return [Line(label, f"{kinds}. `council report` has them all.")]
+def lines_are_current(run: RunFacts, findings: Findings) -> bool:
+    """Whether the findings' line numbers are those of the reviewed commit.
+
+    A later check moves the verdict to newer code, while the findings keep their first places.
+    """
+    if not findings.now.commit or (run.change and run.change.head != findings.now.commit):
+        return False
+    speakers = {standing.by for standing in findings.now.standing}
+    was_checked = bool(speakers - {"", status.USER, status.EARLIER_REVIEW})
+    return not was_checked and not any(item.from_check for item in findings.items)
 
 
-def _evidence(run: RunFacts, item: Item) -> str:
-    """Only the clerk's words go into the HTML."""
-    source = item.sources[0]
+def describe_publicly(finding: Finding, link: Link | None = None) -> str:
+    """A finding's heading and description, fit to publish."""
+    blocks: list[Block] = [Heading(2, finding.headline), Bullets(describe_finding(finding, link))]
+    return "\n\n".join(publish_blocks(blocks))
+
+
+def fold_evidence(finding: Finding) -> str:
+    """A finding's evidence and proof, folded away. Only the clerk's words go into the HTML."""
+    source = finding.item.sources[0]
     lines = lines_with_text(
         Line("Evidence", source.evidence.pointer),
         Line("Checked", " ".join(check.text for check in source.checks)),
         Line("Cites", common.citation_places(source.citations)),
     )
     blocks, kind = list_of(lines), "Evidence for"
-    if item.proof:
+    if finding.item.proof:
         kind = "Proof of"
-        blocks += [
-            Line("", "A model wrote this. Read it before you run it."),
-            Code(item.proof, "sh"),
-        ]
-    opening = f"<details><summary>{kind} finding {item.item:d}</summary>"
-    return "\n\n".join([opening, *_written(blocks), "</details>"])
+        blocks += [Line("", finding.proof_warning), Code(finding.item.proof, "sh")]
+    opening = f"<details><summary>{kind} finding {finding.number:d}</summary>"
+    return "\n\n".join([opening, *publish_blocks(blocks), "</details>"])
+
+
+def publish_blocks(blocks: Sequence[Block]) -> list[str]:
+    """Each block as Markdown that GitHub will not bring to life, with smaller headings."""
+    parts = []
+    for block in blocks:
+        if isinstance(block, Heading):
+            block = block._replace(level=block.level + 1)
+        elif isinstance(block, Line) and block.label == common.HOW_IT_RAN:
+            block = block._replace(text=block.text.partition(common.FULL_REPORT)[0])
+        parts.append(make_inert(render_markdown([block])))
+    return parts
+
+
+def join_within_limit(parts: Sequence[str]) -> str:
+    """Joins passages into one comment, leaving out each whole one for which there is no room."""
+    if _size_of(parts) > LIMIT:
+        parts = [*_keep_what_fits(dict(enumerate(parts)), LIMIT - _size_of([CUT])).values(), CUT]
+    return "\n\n".join(parts) + "\n"
+
+
+def _link_places(
+    run: RunFacts, findings: Findings, shown: Sequence[Finding], project: Path
+) -> dict[int, Link]:
+    """A link to each finding's place in the reviewed commit, by the finding's number.
+
+    GitHub resolves `../blob/` from the pull request's page, so the link needs no address and
+    cannot leave the repository. Only files that the run is known to concern are linked.
+    """
+    if not findings.now.commit:
+        return {}
+    locator, folder = Locator(run), folder_in_repository(project)
+    has_lines = lines_are_current(run, findings)
+    links = {}
+    for finding in shown:
+        place = locator.locate(finding.item)
+        if place is None or place.path not in locator.files or "`" in place.path:
+            continue
+        commit, path, line = findings.now.commit, place.path, place.line if has_lines else 0
+        if place.removed and run.change and run.change.base:
+            old_paths = {file.path: file.renamed_from for file in run.change.files}
+            commit, path, line = run.change.base, old_paths.get(path) or path, place.line
+        target = f"../blob/{commit}/{path_from_root(folder, path)}"
+        links[finding.number] = Link(text=str(place), path=target, line=line)
+    return links
+
+
+def _keep_what_fits(parts: dict[int, str], room: int) -> dict[int, str]:
+    """Takes passages in order while there is room. One that is too long crowds out no other."""
+    kept = {}
+    for key, part in parts.items():
+        if (size := _size_of([part])) <= room:
+            kept[key] = part
+            room -= size
+    return kept
+
+
+def _size_of(parts: Sequence[str]) -> int:
+    """The room that passages take, in UTF-16 units, the stricter meaning of a character."""
+    return sum(len(f"{part}\n\n".encode("utf-16-le")) // 2 for part in parts)

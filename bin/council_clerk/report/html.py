@@ -5,52 +5,32 @@ from __future__ import annotations
 import difflib
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from .. import bundle
 from ..text import escape_controls, one_line
 from .chart import draw_vote_chart
-from .document import (
-    Block,
-    Bullets,
-    Code,
-    Edited,
-    Fold,
-    Heading,
-    Line,
-    Rule,
-    Table,
-    Verbatim,
-    VoteFlow,
-)
+from .document import Block, Bullets, Code, Edited, Fold, Heading, Line, Rule, Table, Verbatim
 from .inline import split_inline
 
-MARKS = {
-    "APPROVE": "✓",
-    "KEPT": "✓",
-    "REJECT": "✕",
-    "REJECTED": "✕",
-    "QUALIFY": "◐",
-    "OPEN": "?",
-    "INVALID": "?",
-}
-LEGEND = "<caption>✓ approve or kept, ◐ qualify, ✕ reject, ? invalid or open</caption>"
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 TAGS = {"*": "i", "**": "b"}
 
 
-def render_page(title: str, summary: Sequence[Block], rest: Sequence[Block]) -> str:
+def wrap_page(title: str, header: str, main: str) -> str:
+    """A whole page with its styles, around two parts that are already HTML."""
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'
         f"<title>{html.escape(one_line(title))}</title>\n"
         f"<style>\n{bundle.read_bundled('references/report.css')}</style>\n"
-        f"<header>\n{_blocks(summary)}\n</header>\n<main>\n{_blocks(rest)}\n</main>\n</html>"
+        f"<header>\n{header}\n</header>\n<main>\n{main}\n</main>\n</html>\n"
     )
 
 
-def _text(text: str) -> str:
+def render_inline(text: str) -> str:
+    """One line of anyone's text as HTML, with its code spans and any meant emphasis."""
     written = ""
     for kind, part in split_inline(text):
         if kind == "open":
@@ -64,54 +44,62 @@ def _text(text: str) -> str:
     return written
 
 
-def _line(line: Line) -> str:
+def _render_line(line: Line) -> str:
+    """A line's bold label and its text. A link is only named: a page may be saved anywhere."""
+    text = render_inline(line.text)
+    if line.link:
+        text = f"<code>{html.escape(one_line(line.link.text))}</code> {text}"
     if not line.label:
-        return _text(line.text)
-    if not line.text:
-        return f"<b>{_text(line.label)}</b>"
-    return f"<b>{_text(line.label)}:</b> {_text(line.text)}"
+        return text
+    return (
+        f"<b>{render_inline(line.label)}:</b> {text}"
+        if text
+        else f"<b>{render_inline(line.label)}</b>"
+    )
 
 
-def _item(line: Line) -> str:
+def _render_list_entry(line: Line) -> str:
+    """A line as an entry of a list."""
     number = "" if line.number is None else f' value="{line.number}"'
     depth = f' class="depth-{min(line.depth, 2)}"' if line.depth else ""
-    return f"<li{number}{depth}>{_line(line)}</li>"
+    return f"<li{number}{depth}>{_render_line(line)}</li>"
 
 
-def _blocks(blocks: Iterable[Block]) -> str:
-    return "\n".join(map(_block, blocks))
+def render_blocks(blocks: Iterable[Block]) -> str:
+    """The blocks as HTML, one after another."""
+    return "\n".join(map(_render_block, blocks))
 
 
-def _block(block: Block) -> str:
+def _render_block(block: Block) -> str:
+    """One block of any kind."""
     if isinstance(block, Heading):
-        return f"<h{block.level}>{_text(block.text)}</h{block.level}>"
+        return f"<h{block.level}>{render_inline(block.text)}</h{block.level}>"
     if isinstance(block, Line):
-        return f"<p>{_line(block)}</p>"
+        return f"<p>{_render_line(block)}</p>"
     if isinstance(block, Bullets):
         tag = "ul" if block.lines[0].number is None else "ol"
-        return f"<{tag}>{''.join(map(_item, block.lines))}</{tag}>"
+        return f"<{tag}>{''.join(map(_render_list_entry, block.lines))}</{tag}>"
     if isinstance(block, Table):
-        return _table(block, grid=False)
+        return _render_table(block)
     if isinstance(block, (Verbatim, Code)):
         return f"<pre>{html.escape(escape_controls(block.text))}</pre>"
     if isinstance(block, Rule):
         return "<hr>"
     if isinstance(block, Edited):
-        return f'<p>{_text(block.reason)}</p>\n<pre class="diff">{_word_diff(block)}</pre>'
+        reason = f"<p>{render_inline(block.reason)}</p>"
+        return f'{reason}\n<pre class="diff">{_render_word_diff(block)}</pre>'
     if isinstance(block, Fold):
-        title = f"<summary>{_text(block.title)}</summary>"
-        return f"<details>{title}\n{_blocks(block.blocks)}\n</details>"
-    if isinstance(block, VoteFlow):
-        return f"{draw_vote_chart(block)}\n{_table(block.table, grid=False)}"
-    return _table(block.table, grid=True)
+        title = f"<summary>{render_inline(block.title)}</summary>"
+        return f"<details>{title}\n{render_blocks(block.blocks)}\n</details>"
+    return f"{draw_vote_chart(block)}\n{_render_table(block.table)}"
 
 
-def _word_diff(edit: Edited) -> str:
+def _render_word_diff(edit: Edited) -> str:
+    """A correction, with the words that it removed and added marked."""
     old, new = (re.findall(r"\s*\S+|\s+", escape_controls(text)) for text in (edit.old, edit.new))
+    steps = difflib.SequenceMatcher(a=old, b=new).get_opcodes()
     written = ""
-    for kind, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(
-        None, old, new
-    ).get_opcodes():
+    for kind, old_from, old_to, new_from, new_to in steps:
         before = html.escape("".join(old[old_from:old_to]))
         after = html.escape("".join(new[new_from:new_to]))
         if kind == "equal":
@@ -123,14 +111,11 @@ def _word_diff(edit: Edited) -> str:
     return written
 
 
-def _table(table: Table, grid: bool) -> str:
-    def cell(text: str) -> str:
-        if grid and text in MARKS:
-            word = text.lower()
-            return f'<td class="{word}" title="{text}">{MARKS[text]}<small> {word}</small></td>'
-        return f"<td>{_text(text)}</td>"
-
-    head = "".join(f'<th scope="col">{_text(title)}</th>' for title in table.header)
-    rows = "".join(f"<tr>{''.join(map(cell, row))}</tr>\n" for row in table.rows)
-    kind, legend = ("grid", LEGEND) if grid else ("table", "")
-    return f'<div class="{kind}"><table>{legend}<tr>{head}</tr>\n{rows}</table></div>'
+def _render_table(table: Table) -> str:
+    """A table that scrolls by itself on a narrow screen."""
+    head = "".join(f'<th scope="col">{render_inline(title)}</th>' for title in table.header)
+    rows = ""
+    for row in table.rows:
+        cells = "".join(f"<td>{render_inline(cell)}</td>" for cell in row)
+        rows += f"<tr>{cells}</tr>\n"
+    return f'<div class="table"><table><tr>{head}</tr>\n{rows}</table></div>'

@@ -17,11 +17,14 @@ _LINK = re.compile(r"(?i):/|www\.|@")
 
 
 class InlinePiece(NamedTuple):
+    """A stretch of a line that is shown in one way."""
+
     kind: str  # text, code, or the open or close of a mark: * or **
     text: str
 
 
 def split_inline(text: str) -> Iterator[InlinePiece]:
+    """The pieces of a line, in order. Only Styled text has bold and italic."""
     line, styled = one_line(text), isinstance(text, Styled)
     spans = []
     for span in _CODE.finditer(line):

@@ -18,11 +18,12 @@ _QUOTE_MARK = re.compile(r"^ {0,3}> ?")
 
 
 def markdown_blocks(text: str) -> list[Block]:
+    """A model's Markdown as blocks, between two rules."""
     lines = deque(text.replace("\r\n", "\n").split("\n"))
     blocks: list[Block] = [Rule()]
     while lines:
         if fence := _FENCE.fullmatch(lines[0]):
-            blocks.append(_code(lines, fence))
+            blocks.append(_take_code(lines, fence))
         elif _RULE.fullmatch(lines[0]):
             lines.popleft()
         elif heading := _HEADING.fullmatch(lines[0]):
@@ -30,34 +31,37 @@ def markdown_blocks(text: str) -> list[Block]:
             blocks.append(Line(heading[1].replace("**", "").strip()))
             lines.popleft()
         elif _starts_table(lines):
-            blocks.append(_table(lines))
+            blocks.append(_take_table(lines))
         elif _ITEM.fullmatch(lines[0]):
-            blocks.append(_list(lines))
+            blocks.append(_take_list(lines))
         else:
-            blocks.append(Line("", _paragraph(lines.popleft(), lines)))
+            blocks.append(Line("", _take_paragraph(lines.popleft(), lines)))
     return [*blocks, Rule()]
 
 
 def _starts_table(lines: deque[str]) -> bool:
+    """Whether the next two lines are a table's header and the rule under it."""
     rule = lines[1] if len(lines) > 1 else ""
     return "|" in lines[0] and "|" in rule and "-" in rule and bool(_RULE.fullmatch(rule))
 
 
-def _paragraph(first: str, lines: deque[str]) -> Styled:
+def _take_paragraph(first: str, lines: deque[str]) -> Styled:
+    """Takes lines up to the next block, and joins them to `first`."""
     parts = [first]
     while lines and not _starts_table(lines):
         if any(form.fullmatch(lines[0]) for form in (_FENCE, _RULE, _HEADING, _ITEM)):
             break
         parts.append(lines.popleft())
-    return _styled(" ".join(_QUOTE_MARK.sub("", part) for part in parts))
+    return _spell_out_links(" ".join(_QUOTE_MARK.sub("", part) for part in parts))
 
 
-def _styled(text: str) -> Styled:
-    """A link becomes its words and its address, so that the reader sees where it leads."""
+def _spell_out_links(text: str) -> Styled:
+    """Turns each link into its words and its address, so that the reader sees where it leads."""
     return Styled(_LINK.sub(r"\1 (\2)", text))
 
 
-def _code(lines: deque[str], fence: re.Match[str]) -> Code:
+def _take_code(lines: deque[str], fence: re.Match[str]) -> Code:
+    """Takes a fenced block of code, up to its closing fence."""
     lines.popleft()
     code = []
     while lines:
@@ -69,7 +73,8 @@ def _code(lines: deque[str], fence: re.Match[str]) -> Code:
     return Code(textwrap.dedent("\n".join(code)), language or "text")
 
 
-def _list(lines: deque[str]) -> Bullets:
+def _take_list(lines: deque[str]) -> Bullets:
+    """Takes a list, and works out each entry's depth from its indent."""
     items = []
     indents: list[int] = []
     while lines and (item := _ITEM.fullmatch(lines[0])):
@@ -77,22 +82,24 @@ def _list(lines: deque[str]) -> Bullets:
         indent = len(item[1].expandtabs(4))
         indents = [outer for outer in indents if outer < indent] + [indent]
         number = int(item[2]) if item[2] else None
-        items.append(Line("", _paragraph(item[3], lines), len(indents) - 1, number))
+        items.append(Line("", _take_paragraph(item[3], lines), len(indents) - 1, number))
         while lines and not lines[0].strip():
             lines.popleft()
     return Bullets(items)
 
 
-def _table(lines: deque[str]) -> Table:
-    header = _cells(lines.popleft())
+def _take_table(lines: deque[str]) -> Table:
+    """Takes a table, from its header to its last row."""
+    header = _split_cells(lines.popleft())
     lines.popleft()
     rows = []
     while lines and "|" in lines[0]:
-        rows.append(_cells(lines.popleft()))
+        rows.append(_split_cells(lines.popleft()))
     header += [""] * (max(map(len, [header, *rows])) - len(header))  # or a cell would be cut off
     return Table(header, rows)
 
 
-def _cells(row: str) -> list[str]:
+def _split_cells(row: str) -> list[str]:
+    """The cells of one row of a table."""
     cells = re.split(r"(?<!\\)\|", row.strip().removeprefix("|").removesuffix("|"))
-    return [_styled(cell.strip().replace("\\|", "|")) for cell in cells]
+    return [_spell_out_links(cell.strip().replace("\\|", "|")) for cell in cells]

@@ -17,9 +17,11 @@ _NAME = r"[^\s/\\'\"`]+"
 _HOMES = rf"(?:/home|/Users|[A-Za-z]:[/\\]+Users)[/\\]+{_NAME}(?=[/\\])|/root(?=/)"
 _SCRATCH = rf"(?:/private)?(?:/tmp|/var/tmp|/var/folders/{_NAME}/{_NAME})/{_NAME}(?=/)"
 
-# The pieces of what markdown.py writes, in which every unescaped backtick delimits code.
+# The pieces of what markdown.py writes, in which every unescaped backtick delimits code and every
+# unescaped bracket opens a link of the clerk's.
 _PIECE = re.compile(
     r"(?ms)^(?P<open>(?:> )?`{3,})(?P<language>[^\n]*)(?P<code>\n.*?^(?P=open)$)"
+    r"|\[`[^`]+`\]\([^\s()]+\)"
     r"|`[^`]+`|\\[`|]|(?P<word>(?:\\[^`|]|[^\s`*|\\])+)"
 )
 # Mentions and mail, issues, addresses, tickets and advisories, commits, emoji pictures, formulas.
@@ -27,7 +29,7 @@ _LIVE = re.compile(r"(?i)@|#\w|:/|www\.|[a-z]-\d|GHSA-|[0-9a-f]{7}|:[\w+-]+:|\$"
 
 
 def without_local_paths(result: Result[Outcome], project: Path) -> Result[Outcome]:
-    """Paths in the project become relative, and homes and scratch folders lose their names."""
+    """The result with the project's paths made relative, and homes and scratch folders unnamed."""
     rules = []
     for root, name in ((project, "."), (repository_root(project), "."), (expand_home("~"), "~")):
         if root.parent == root:
@@ -38,32 +40,35 @@ def without_local_paths(result: Result[Outcome], project: Path) -> Result[Outcom
     rules.append((re.compile(f"{_START}(?:{_HOMES})"), "~"))
     rules.append((re.compile(f"{_START}{_SCRATCH}"), "…"))
 
-    def scrub(text: str) -> str:
+    def replace_paths(text: str) -> str:
+        """Applies each rule to one text."""
         for pattern, name in rules:
             text = pattern.sub(name, text)
         return text
 
-    return Result(_each_text(result.run, scrub), _each_text(result.outcome, scrub))
+    return Result(_map_texts(result.run, replace_paths), _map_texts(result.outcome, replace_paths))
 
 
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a value, with `change` applied to every string in it."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, list):
-        return [_each_text(part, change) for part in value]
+        return [_map_texts(part, change) for part in value]
     if isinstance(value, dict):
-        return {key: _each_text(part, change) for key, part in value.items()}
+        return {key: _map_texts(part, change) for key, part in value.items()}
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.replace(value, **_each_text(vars(value), change))
+        return dataclasses.replace(value, **_map_texts(vars(value), change))
     return value
 
 
 def make_inert(markdown: str) -> str:
-    """GitHub links words after rendering, so escapes do not stop it. It leaves code alone."""
+    """Turns each word that GitHub would link into code, as escapes do not stop it linking."""
     return _PIECE.sub(_inert_piece, markdown)
 
 
 def _inert_piece(piece: re.Match[str]) -> str:
+    """One piece of Markdown, as code if GitHub would link or draw it."""
     if piece["open"] and piece["language"] != "sh":  # some languages are drawn, as maps are
         return f"{piece['open']}text{piece['code']}"
     if not piece["word"]:

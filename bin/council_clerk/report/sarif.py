@@ -1,168 +1,132 @@
-"""An audit's kept and open items as SARIF 2.1.0, in the form that GitHub code scanning takes."""
+"""The findings that still count, as SARIF 2.1.0 in the form that GitHub code scanning takes."""
 
 from __future__ import annotations
 
-import hashlib
 import json
-import posixpath
 import re
-from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from .. import VERSION
-from ..errors import UsageError
-from ..model import DIFF, SEVERITIES, Citation, Json
-from ..project import repository_root
-from ..protocol.audit.values import Findings, Item
-from ..protocol.result import VERIFIED, Outcome, Result, RunFacts
+from ..model import SEVERITIES, Json
+from ..protocol.audit.values import Findings
+from ..protocol.result import Outcome, Result, RunFacts
 from ..text import clip_text, one_line
-from .audit_summary import NEARBY_LINES, needs
+from .audit_summary import limit_lines
 from .common import as_sentence
-from .document import Block, Code, Line, lines_with_text
+from .document import Block, Bullets, Code, Line, lines_with_text
+from .findings import Finding, describe_finding, describe_standing, list_findings, require_findings
 from .markdown import render_markdown
+from .places import Locator, Place, folder_in_repository, make_fingerprints, path_from_root
 from .public import make_inert, without_local_paths
 
 SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
-LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
-LONGEST_DESCRIPTION = 1000  # GitHub allows 1,024 characters
-
-
-@dataclass(frozen=True, order=True)
-class Place:
-    path: str
-    line: int = 1
-    content: str = ""  # stands for the cited line, wherever it moves
+LEVELS = dict(zip(SEVERITIES, ("error", "error", "warning", "note")))
+LONGEST_TITLE = 500  # GitHub allows 1,024 characters, and escapes can double a title
 
 
 def render_sarif(result: Result[Outcome], project: Path) -> str:
+    """The log as JSON.
+
+    A fixed or dismissed finding is listed under the run's properties. Among the results it
+    would keep its alert open, even if it were marked as suppressed.
+    """
     result = without_local_paths(result, project)
-    run, findings = result.run, result.outcome
-    if not isinstance(findings, Findings):
-        raise UsageError(
-            f"Run {run.id} is a {run.protocol}, which has no findings for SARIF. "
-            "Name an audit, or use --format comment."
-        )
-    folder = project.relative_to(repository_root(project)).as_posix()
-    files = _files(run)
-    placed = [(_place(item, files), item) for item in findings.items if item.stands]
-    placed.sort(key=lambda pair: (pair[0], SEVERITIES.index(pair[1].severity)))
-    rules, results = [], []
-    seen: Counter[str] = Counter()
-    for place, item in placed:
-        uri = quote(posixpath.normpath(f"{folder}/{place.path}"), errors="replace")
-        digest = hashlib.sha256(json.dumps([uri, place.content]).encode()).hexdigest()[:16]
-        seen[digest] += 1
-        fingerprint = f"{digest}:{seen[digest]}"
-        rules.append(_rule(item, fingerprint))
-        results.append(_result(item, place, uri, fingerprint))
-    notices = [{"level": "warning", "message": _message(text)} for text in run.degraded]
-    invocation = {
-        "executionSuccessful": findings.status == VERIFIED,
-        "toolExecutionNotifications": notices,
+    run, findings = result.run, require_findings(result, "SARIF")
+    placed = _place_findings(run, findings, folder_in_repository(project))
+    # Closed findings keep their turn, so that closing one does not rename its neighbour.
+    fingerprints = make_fingerprints((place.path, place.content) for _, place in placed)
+    rules, results, closed = [], [], []
+    for (finding, place), fingerprint in zip(placed, fingerprints):
+        if finding.counts:
+            rules.append(_build_rule(finding, fingerprint))
+            results.append(_build_result(finding, place, fingerprint))
+        else:
+            reason = describe_standing(finding)
+            closed.append({"item": finding.number, "state": finding.state, "reason": reason})
+    log = {
+        "tool": {"driver": {"name": "council", "version": VERSION, "rules": rules}},
+        "invocations": [_build_invocation(run, findings)],
+        "results": results,
+        "properties": {"commit": findings.now.commit, "closed": closed},
     }
-    driver = {"name": "council", "version": VERSION, "rules": rules}
-    log = {"tool": {"driver": driver}, "invocations": [invocation], "results": results}
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [log]}, indent=1) + "\n"
 
 
-def _relative(path: str) -> str:
-    """Empty unless it could name a file in the project."""
-    path = posixpath.normpath(path.replace("\\", "/"))
-    if path.startswith(DIFF) or re.match(r"[/~…]|\.\.?(/|$)|\w+:", path):
-        return ""
-    return path
+def _place_findings(run: RunFacts, findings: Findings, folder: str) -> list[tuple[Finding, Place]]:
+    """Each finding that has a standing, with a line and a URI, in the order of those places."""
+    locator = Locator(run)
+    # Code scanning shows nothing without a place.
+    last_resort = Place(next(iter(locator.files), "README.md"))
+    placed = []
+    for finding in list_findings(findings):
+        if finding.standing:
+            place = locator.locate(finding.item) or last_resort
+            uri = quote(path_from_root(folder, place.path), errors="replace")
+            placed.append((finding, place._replace(path=uri, line=max(1, place.line))))
+    return sorted(placed, key=lambda pair: pair[1])
 
 
-def _files(run: RunFacts) -> list[str]:
-    """The files that the run is known to concern."""
-    paths = []
-    if run.change:
-        paths += [file.path for file in run.change.files]
-    paths += run.attachments
-    paths += [cited.path for cited in run.citations if cited.holds]
-    return list(dict.fromkeys(filter(None, map(_relative, paths))))
+def _build_invocation(run: RunFacts, findings: Findings) -> Json:
+    """Says whether the review is whole and current, and why not."""
+    limits = [f"{line.label}: {line.text}" for line in limit_lines(findings)]
+    notices = []
+    for text in [*limits, *run.degraded]:
+        notices.append({"level": "warning", "message": _plain_message(text)})
+    return {"executionSuccessful": not limits, "toolExecutionNotifications": notices}
 
 
-def _named(item: Item, files: list[str]) -> Place | None:
-    """The place that the item's `where` gives, which no one has checked."""
-    where = item.where[:500].replace("\\", "/")
-    for path in sorted(files, key=len, reverse=True):
-        form = rf"(?<![\w.-])(?<!\w/){re.escape(path)}(?![\w/])(?::L?([0-9]{{1,9}}))?"
-        if path in where and (found := re.search(form, where)):
-            return Place(path, max(1, int(found[1] or 1)))
-    for path, line in item.places()[:1]:
-        if path := _relative(path):
-            whole = next((file for file in files if file.endswith(f"/{path}")), path)
-            return Place(whole, max(1, line))
-    return None
-
-
-def _place(item: Item, files: list[str]) -> Place:
-    """Code scanning shows nothing without a place, so the last resort is the first file."""
-    named = _named(item, files)
-    held = [cited for cited in item.citations() if cited.holds and _relative(cited.path)]
-    if named and (near := [cited for cited in held if _relative(cited.path) == named.path]):
-        cited = min(near, key=lambda cited: (cited.removed, abs(cited.found - named.line)))
-        if cited.removed or (named.line > 1 and abs(cited.found - named.line) > NEARBY_LINES):
-            return Place(named.path, named.line, _content(cited))
-        return Place(named.path, cited.found, _content(cited))
-    if held and not (named and named.path in files):
-        return Place(_relative(held[0].path), held[0].found, _content(held[0]))
-    return named or Place(next(iter(files), "README.md"))
-
-
-def _content(cited: Citation) -> str:
-    return cited.sum or "".join(cited.quote.split())
-
-
-def _message(text: str) -> Json:
-    """In SARIF's plain text, braces mark a placeholder and [text](target) is a link."""
+def _plain_message(text: str) -> Json:
+    """A message in SARIF's plain text, where braces mark a placeholder and [a](b) is a link."""
     text = one_line(text).replace("{", "{{").replace("}", "}}")
     if "](" in text:
         text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
     return {"text": text}
 
 
-def _rule(item: Item, fingerprint: str) -> Json:
-    """Each finding is its own rule, because an alert takes its title from the rule."""
-    title = _message(clip_text(item.title, LONGEST_DESCRIPTION // 2))
+def _build_rule(finding: Finding, fingerprint: str) -> Json:
+    """A rule for one finding alone, because an alert takes its title from the rule."""
+    item = finding.item
+    title = _plain_message(clip_text(item.title, LONGEST_TITLE))
     blocks: list[Block] = [Line("Fix", item.action)]
     blocks += lines_with_text(Line("Evidence", item.sources[0].evidence.pointer))
     if item.proof:
-        blocks += [Line("Proof, as a model wrote it"), Code(item.proof, "sh")]
+        blocks += [Line("Proof", finding.proof_warning), Code(item.proof, "sh")]
     return {
-        "id": _rule_id(fingerprint),
+        "id": _rule_id_for(fingerprint),
         "shortDescription": title,
         "fullDescription": title,
         "help": {
-            **_message(f"Fix: {item.action}"),
+            **_plain_message(f"Fix: {item.action}"),
             "markdown": make_inert(render_markdown(blocks)),
         },
-        "defaultConfiguration": {"level": LEVELS[item.severity]},
+        "defaultConfiguration": {"level": LEVELS[finding.severity]},
     }
 
 
-def _rule_id(fingerprint: str) -> str:
+def _rule_id_for(fingerprint: str) -> str:
+    """The id of a finding's rule, which lasts as long as its fingerprint."""
     return "finding-" + fingerprint.replace(":", "-")
 
 
-def _result(item: Item, place: Place, uri: str, fingerprint: str) -> Json:
-    text = f"{as_sentence(item.title)} Where: {as_sentence(item.where)} Fix: {as_sentence(item.action)}"
-    if item.open:
-        text += f" Still open. To settle it: {as_sentence(needs(item))}"
-    fingerprints = {"councilFinding/v1": fingerprint}
-    if place.content:  # otherwise GitHub's upload action makes a better one, from the file
-        fingerprints["primaryLocationLineHash"] = fingerprint
-    location = {"artifactLocation": {"uri": uri}, "region": {"startLine": max(1, place.line)}}
+def _build_result(finding: Finding, place: Place, fingerprint: str) -> Json:
+    """One alert. It has no primaryLocationLineHash, which GitHub's upload action works out."""
+    title, lines = as_sentence(finding.item.title), describe_finding(finding)
+    text = " ".join([title, *(f"{line.label}: {as_sentence(line.text)}" for line in lines)])
+    markdown = make_inert(render_markdown([Line("", title), Bullets(lines)]))
+    location = {"artifactLocation": {"uri": place.path}, "region": {"startLine": place.line}}
     return {
-        "ruleId": _rule_id(fingerprint),
-        "level": LEVELS[item.severity],
-        "message": {**_message(text), "markdown": make_inert(render_markdown([Line("", text)]))},
+        "ruleId": _rule_id_for(fingerprint),
+        "level": LEVELS[finding.severity],
+        "message": {**_plain_message(text), "markdown": markdown},
         "locations": [{"physicalLocation": location}],
-        "partialFingerprints": fingerprints,
-        "properties": {"item": item.item, "severity": item.severity, "open": item.open},
+        "partialFingerprints": {"councilFinding/v1": fingerprint},
+        "properties": {
+            "item": finding.number,
+            "severity": finding.severity,
+            "state": finding.state,
+            "open": finding.item.open,
+        },
     }
