@@ -129,6 +129,7 @@ def test_a_long_panel_comment_says_what_it_leaves_out(council):
 
     council.host(*YES_NO, "Is it wise?", seat=seat)
     text = comment(council)
+    assert "Is it wise?" in text
     assert "`@octocat`" in text and "passages are left out" in text and ".council" not in text
 
 

@@ -38,7 +38,10 @@ def render_comment(result: Result[Outcome], project: Path) -> str:
         counting = [finding for finding in list_findings(result.outcome) if finding.counts]
         parts = audit_parts(result.run, result.outcome, counting, project)
     else:
-        parts = publish_blocks(build_document(result).summary)
+        summary = build_document(result).summary
+        # A panel's summary is for the one who asked, and does not repeat the question.
+        title = [] if isinstance(summary[0], Heading) else [common.title_heading(result.run)]
+        parts = publish_blocks([*title, *summary])
     return join_within_limit([MARKER, *parts])
 
 
