@@ -20,8 +20,8 @@ from .findings import (
     count_by_severity,
     describe_cause,
     describe_finding,
-    describe_reproduction,
     describe_standing,
+    evidence_sentences,
     format_numbers,
     format_where,
     in_number_order,
@@ -178,8 +178,8 @@ def _rule_lines(run: RunFacts, finding: Finding) -> list[Line]:
 def _brief_line(finding: Finding) -> Line:
     """A finding in one line: its place, whether it was reproduced, and its fix."""
     item = finding.item
-    parts = [as_sentence(format_where(item)), describe_reproduction(item)]
-    return Line(finding.headline, " ".join([*filter(None, parts), f"Fix: {item.action}"]))
+    parts = [as_sentence(format_where(item)), *evidence_sentences(item), f"Fix: {item.action}"]
+    return Line(finding.headline, " ".join(parts))
 
 
 def _file_count_lines(run: RunFacts, ranked: Sequence[Finding]) -> list[Line]:

@@ -25,7 +25,6 @@ REPRODUCTION_IN_WORDS = {
     "reported by one": "Reproduced once.",
     "not reproduced when rerun": "A second attempt did not reproduce it.",
     "not run": "Found by reading; not reproduced.",
-    "": "",
 }
 
 
@@ -136,7 +135,7 @@ def describe_finding(finding: Finding, link: Link | None = None) -> list[Line]:
     """All that someone needs to understand a finding and to fix it. `link` leads to its place."""
     item = finding.item
     place = "" if link else as_sentence(format_where(item))
-    facts = " ".join(filter(None, [place, *_evidence_sentences(item)]))
+    facts = " ".join(filter(None, [place, *evidence_sentences(item)]))
     lines = lines_with_text(
         Line("Now", describe_standing(finding)),
         Line("Given", item.given),
@@ -175,11 +174,6 @@ def describe_standing(finding: Finding) -> str:
     return as_sentence(f"{standing.state.capitalize()}{speaker}{reason}")
 
 
-def describe_reproduction(item: Item) -> str:
-    """Whether anyone made the fault happen, in a sentence."""
-    return REPRODUCTION_IN_WORDS.get(item.reproduction, as_sentence(item.reproduction.capitalize()))
-
-
 def is_unsettled(finding: Finding) -> bool:
     """Whether the vote left it open, and nobody has spoken of it since."""
     item = finding.item
@@ -201,9 +195,9 @@ def what_would_settle(item: Item) -> str:
     return f"a new vote. {item.reason}"
 
 
-def _evidence_sentences(item: Item) -> list[str]:
+def evidence_sentences(item: Item) -> list[str]:
     """How far a reader can trust a finding, and whether the change brought it in."""
-    sentences = [describe_reproduction(item)]
+    sentences = [REPRODUCTION_IN_WORDS.get(item.reproduction, item.reproduction)]
     if item.sources[0].evidence.state == "EXECUTED-FAIL":
         sentences.append("The reviewer's own test went against it.")
     if cites_falsely(item.citations()):
@@ -212,7 +206,7 @@ def _evidence_sentences(item: Item) -> list[str]:
         sentences.append("It was there before this change.")
     if item.carried:
         sentences.append("Carried over from the earlier review.")
-    return sentences
+    return list(filter(None, sentences))
 
 
 def _describe_dispute(item: Item) -> str:
