@@ -48,8 +48,9 @@ def render_review(result: Result[Outcome], surroundings: Surroundings) -> str:
     others = [each for each in list_findings(findings) if each.counts and each.number not in placed]
     parts = comment.audit_parts(run, findings, others, project)
     if comments:
+        title, verdict, *rest = parts
         notice = Line("On the lines of the diff", f"{count_of(len(comments), 'finding')}.")
-        parts += comment.publish_blocks([notice])
+        parts = [title, verdict, *comment.publish_blocks([notice]), *rest]
     request: Json = {"event": "COMMENT", "body": comment.join_within_limit(parts)}
     if findings.now.commit:
         request["commit_id"] = findings.now.commit
