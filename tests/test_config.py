@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support.council import YES_NO
-from support.repos import commit, git, stored, write
+from support.repos import flattened, commit, git, stored, write
 from support.runs import (
     KEY,
     QUICK,
@@ -305,10 +305,11 @@ def test_the_keys_of_a_review(council):
     assert stored_plan(council)["solo"] is False
     plan, texts = stored(council, "--audit", "Why?")
     keys = ("max_cost", "read_project", "fail_on", "gate")
-    assert [plan[key] for key in keys] == [2, True, "low", False]
+    assert [flattened(plan)[key] for key in keys] == [2, True, "low", False]
     assert texts["rules"] == {"AGENTS.md": "Ours."}
     project(council, "max_cost: 0.5\nrules: []\nangles: [one, two]")
     plan, texts = stored(council, "--audit", "Why?")
+    plan = flattened(plan)
     assert (plan["max_cost"], plan["angles"], texts["rules"]) == (0.5, ["one", "two"], {})
 
 

@@ -9,7 +9,7 @@ from council_clerk.model import FORMAT
 from council_clerk.planning.config import Config
 from council_clerk.planning.roster import load_roster
 from support.council import ANGLES, ROOT, YES_NO
-from support.repos import stored
+from support.repos import flattened, stored
 from support.runs import EVERYONE, EXPLORERS, QUICK, held, planned, refusal, serving, typed
 
 TIERS = {
@@ -397,7 +397,7 @@ def test_flags_that_the_shell_split_off_are_honoured_and_others_are_text(council
 )
 def test_flags_reach_the_plan(council, flags, expected):
     plan, _ = stored(council, *flags.split(), "Why?")
-    assert {key: plan[key] for key in expected} == expected
+    assert {key: flattened(plan)[key] for key in expected} == expected
 
 
 def test_a_what_if_has_no_review_date_and_no_gate(council):
@@ -421,7 +421,7 @@ def test_a_run_of_format_1_reopens(council):
     folder = council.folder("20260101-1")
     shutil.copytree(ROOT / "tests/records/format-1-panel", folder)
     plan, texts = stored(council, folder, "A fact", command="reopen")
-    assert (plan["format"], plan["members"]) == (FORMAT, ["ada", "socrates"])
+    assert (plan["format"], plan["panel"]["members"]) == (FORMAT, ["ada", "socrates"])
     assert texts["prior"]["options"][0]["text"] == "Ship it"
 
 

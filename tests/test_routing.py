@@ -210,6 +210,12 @@ def test_an_audit_is_dealt_by_role(council):
     assert [seats[f"voter-{n}"][0] for n in range(1, 6)] == ["one", "two", "one", "two", "one"]
 
 
+def test_the_research_role_covers_every_researcher():
+    seat_map = SeatMap(seats={"research": Route("one"), "research-77": Route("two")})
+    routes = dealing.deal_seats(seat_map, [f"research-{n}" for n in range(1, 201)], ())
+    assert Counter(route.provider for route in routes.values()) == {"one": 199, "two": 1}
+
+
 def test_with_no_host_every_seat_needs_a_provider(council):
     flags = mapped(council, "seats: {ada: {provider: xai}}")
     assert "named for aristotle, feynman," in refusal(

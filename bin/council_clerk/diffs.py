@@ -26,21 +26,27 @@ class Row(NamedTuple):
 
     @property
     def is_old(self) -> bool:
+        """Whether the old side has this line."""
         return not self.text.startswith(("+", "\\"))
 
     @property
     def is_new(self) -> bool:
+        """Whether the new side has this line."""
         return not self.text.startswith(("-", "\\"))
 
 
 @dataclass(frozen=True)
 class Hunk:
+    """One run of changed lines, with their context."""
+
     heading: str  # what git writes after the second @@
     rows: list[Row]
 
 
 @dataclass(frozen=True)
 class FileDiff:
+    """One file's part of a diff."""
+
     path: str
     old_path: str  # differs after a rename
     header: str
@@ -48,20 +54,22 @@ class FileDiff:
 
     @property
     def is_deleted(self) -> bool:
+        """Whether the change removes the file."""
         return "\n+++ /dev/null" in self.header
 
 
 def files_in(diff: str) -> list[FileDiff]:
+    """Parses a diff into its files."""
     files = []
     for section in re.split(r"(?m)^(?=diff --git )", diff)[1:]:
         header, *parts = re.split(r"\n(?=@@ -)", section.removesuffix("\n"))
-        old_path = _name(_OLD_NAME, header)
-        path = _name(_NEW_NAME, header) or old_path or _only_name(header)
+        old_path = _path_in_header(_OLD_NAME, header)
+        path = _path_in_header(_NEW_NAME, header) or old_path or _path_in_first_line(header)
         hunks = []
         for part in parts:
             first, *lines = part.split("\n")
             if ranges := _RANGES.match(first):
-                hunks.append(Hunk(ranges[5], _rows(ranges, lines)))
+                hunks.append(Hunk(ranges[5], _number_rows(ranges, lines)))
         files.append(FileDiff(path, old_path or path, header, hunks))
     return files
 
@@ -80,34 +88,39 @@ def hunks_near(diff: str, places: Iterable[tuple[str, int]]) -> str:
         for hunk in file.hunks:
             parts += _parts_near(hunk, lines, file.is_deleted)
         if parts:
-            kept += [file.header, *map(_written, parts)]
+            kept += [file.header, *map(_format_hunk, parts)]
     return "".join(f"{text}\n" for text in kept)
 
 
-def _name(pattern: re.Pattern[str], header: str) -> str:
+def _path_in_header(pattern: re.Pattern[str], header: str) -> str:
+    """Returns the path that this pattern finds in a file's header, or ""."""
     match = pattern.search(header)
     if not match:
         return ""
     if match[0].startswith(("---", "+++")):
-        return _unquoted(match[1])[2:]
-    return _unquoted(match[1])
+        return _unquote_path(match[1])[2:]
+    return _unquote_path(match[1])
 
 
-def _only_name(header: str) -> str:
-    """Where no text changed, only the first line names the file: twice, at equal length."""
+def _path_in_first_line(header: str) -> str:
+    """Returns the path of a file in which no text changed.
+
+    Only the header's first line names it: twice, at equal length.
+    """
     names = header.partition("\n")[0].removeprefix("diff --git ")
-    return _unquoted(names[: len(names) // 2])[2:]
+    return _unquote_path(names[: len(names) // 2])[2:]
 
 
-def _unquoted(name: str) -> str:
-    """Git writes an unusual name as a C string of its bytes."""
+def _unquote_path(name: str) -> str:
+    """Decodes an unusual path, which git writes as a C string of its bytes."""
     if not name.startswith('"'):
         return name
     escaped = name[1:-1].encode("utf-8", "replace").decode("unicode_escape", "replace")
     return escaped.encode("latin-1", "replace").decode("utf-8", "replace")
 
 
-def _rows(ranges: re.Match[str], lines: list[str]) -> list[Row]:
+def _number_rows(ranges: re.Match[str], lines: list[str]) -> list[Row]:
+    """Gives each line of a hunk its old and new line number."""
     old, new = int(ranges[1]), int(ranges[3])
     # An empty side is numbered by the line before it.
     if ranges[2] == "0":
@@ -126,6 +139,7 @@ def _rows(ranges: re.Match[str], lines: list[str]) -> list[Row]:
 
 
 def _parts_near(hunk: Hunk, lines: list[int], is_deleted: bool) -> list[Hunk]:
+    """Returns the hunk if it is near these lines, or only the near parts of a long one."""
     if not hunk.rows:
         return []
     numbers = [row.old if is_deleted else row.new for row in hunk.rows]
@@ -144,14 +158,16 @@ def _parts_near(hunk: Hunk, lines: list[int], is_deleted: bool) -> list[Hunk]:
     return [Hunk("" if start else hunk.heading, hunk.rows[start:end]) for start, end in spans]
 
 
-def _written(hunk: Hunk) -> str:
-    old = _range(hunk.rows[0].old, sum(row.is_old for row in hunk.rows))
-    new = _range(hunk.rows[0].new, sum(row.is_new for row in hunk.rows))
+def _format_hunk(hunk: Hunk) -> str:
+    """Writes a hunk as git would."""
+    old = _format_range(hunk.rows[0].old, sum(row.is_old for row in hunk.rows))
+    new = _format_range(hunk.rows[0].new, sum(row.is_new for row in hunk.rows))
     body = "\n".join(row.text for row in hunk.rows)
     return f"@@ -{old} +{new} @@{hunk.heading}\n{body}"
 
 
-def _range(start: int, count: int) -> str:
+def _format_range(start: int, count: int) -> str:
+    """Writes one side's start and length for a hunk's first line."""
     if count == 0:
         return f"{start - 1},0"
     if count == 1:

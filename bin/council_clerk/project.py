@@ -29,6 +29,7 @@ class GitError(UsageError):
 
 
 def is_inside(path: Path, folder: Path) -> bool:
+    """Whether a path lies within a folder, after following links."""
     try:
         return path.resolve().is_relative_to(folder.resolve())
     except (OSError, RuntimeError, ValueError):
@@ -36,10 +37,12 @@ def is_inside(path: Path, folder: Path) -> bool:
 
 
 def expand_home(typed: str) -> Path:
+    """Returns a typed path with a leading `~` expanded."""
     return Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's version can raise)
 
 
 def is_repository(folder: Path) -> bool:
+    """Whether this very folder is the root of a git checkout."""
     return (folder / ".git").is_file() or (folder / ".git/HEAD").exists()
 
 
@@ -53,7 +56,10 @@ def repository_root(folder: Path) -> Path:
 
 
 def find_program(name: str) -> str:
-    """Unlike shutil.which, never looks in the working folder, which may be a stranger's."""
+    """Returns the full path of a program on PATH, or "".
+
+    Unlike shutil.which, it never looks in the working folder, which may be a stranger's.
+    """
     suffixes = os.environ.get("PATHEXT", ".EXE;.CMD").split(";") if os.name == "nt" else [""]
     if Path(name).suffix.upper() in suffixes:
         suffixes = [""]
@@ -85,15 +91,18 @@ def git_bytes(
 
 def git_opening(project: Path, *arguments: str, size: int, env: Mapping[str, str]) -> bytes:
     """Runs git, and returns only the first bytes that it prints."""
-    with _start_git(project, arguments, env) as process:
+    with _start_git(project, arguments, env, errors=subprocess.DEVNULL) as process:
         assert process.stdout is not None
         opening = process.stdout.read(size)
-        process.kill()
+        if len(opening) == size:
+            process.kill()
+        elif process.wait():
+            raise GitError("git could not read the project's files. `git fsck` may say why.")
     return opening
 
 
 def _start_git(
-    project: Path, arguments: Iterable[str], env: Mapping[str, str]
+    project: Path, arguments: Iterable[str], env: Mapping[str, str], errors: int = subprocess.PIPE
 ) -> subprocess.Popen[bytes]:
     """Starts git so that it runs no hook and fetches nothing."""
     if not (program := find_program("git")):
@@ -107,19 +116,22 @@ def _start_git(
         env={**os.environ, **_SAFE_VARIABLES, **env},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+        stderr=errors,
     )
 
 
 def git_text(project: Path, *arguments: str) -> str:
+    """Runs git, and returns what it prints as text."""
     return git_bytes(project, *arguments).decode("utf-8", "backslashreplace")
 
 
 def nul_joined(paths: Iterable[str]) -> bytes:
+    """Writes paths as git reads them under -z."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
 def nul_split(output: bytes) -> list[str]:
+    """Reads the fields that git prints under -z."""
     return os.fsdecode(output).split("\0")[:-1]
 
 

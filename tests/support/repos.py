@@ -42,6 +42,11 @@ def stored(council, *argv, stdin="", command="start"):
     return [json.loads((folder / name).read_bytes()) for name in ("plan.json", "texts.json")]
 
 
+def flattened(plan):
+    """A stored plan with the fields of its parts at the top."""
+    return {**plan, **plan["limits"], **plan["panel"], **plan["audit"]}
+
+
 def reviewed(council, *argv, stdin=""):
     """The change that a new run reviews, and its diff."""
     plan, texts = stored(council, *argv, stdin=stdin)

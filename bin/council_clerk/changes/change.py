@@ -23,7 +23,7 @@ from .terms import CommitFiles, Terms
 MAX_DIFF_BYTES = 6_000_000
 MAX_MESSAGE_CHARACTERS = 6000
 MAX_MESSAGES = 100
-_DIFF = ("diff-tree", "-r", "--patch", "--text", "--find-renames", "-l1000")
+_DIFF = ("diff-tree", "-r", "--text", "--find-renames", "-l1000")
 # A hunk's heading is a line from above it, cut short. A long one loses its last word, which may
 # be most of a token, and which no mask would know.
 _LONG_HEADING = re.compile(rb"(?m)^(@@ [^@\n]+@@(?= .{60}).*) [^ \n]*$")
@@ -104,7 +104,11 @@ def _only_watched(listing: Listing, disk: Disk) -> Listing:
 def write_diff(sorter: Sorter, change: Change) -> Capture:
     """Writes the diff of what the sorter shows, and fills in the change's lists of files."""
     objects = sorter.disk.objects
-    whole = objects.git(*_DIFF, objects.write_tree(sorter.old), objects.write_tree(sorter.new))
+    trees = objects.write_tree(sorter.old), objects.write_tree(sorter.new)
+    whole = objects.git_opening(*_DIFF, "--patch", *trees, size=MAX_DIFF_BYTES + 1)
+    if len(whole) > MAX_DIFF_BYTES:
+        advice = advice_on_size(_read_line_counts(objects.git(*_DIFF, "--numstat", *trees)))
+        raise UsageError(f"The diff is over the limit of {MAX_DIFF_BYTES:,} bytes. {advice}")
     files: dict[str, ChangedFile] = {}
     sections, masked = [], []
     for section in re.split(rb"(?m)^(?=diff --git )", whole)[1:]:
@@ -134,19 +138,20 @@ def write_diff(sorter: Sorter, change: Change) -> Capture:
         exclude=sorter.terms.exclude,
         terms=sorter.terms.base.commit,
     )
-    if len(whole) > MAX_DIFF_BYTES:
-        raise UsageError(
-            f"The diff has {len(whole):,} bytes, over the limit of {MAX_DIFF_BYTES:,}. "
-            f"{advice_on_size(change)}"
-        )
     return Capture(change, b"".join(sections).decode("utf-8", "backslashreplace"), masked)
 
 
-def advice_on_size(change: Change) -> str:
+def advice_on_size(files: list[ChangedFile]) -> str:
     """Names the largest files of a change that is too large, and says how to leave them out."""
-    ranked = sorted(change.files, key=lambda file: file.added + file.removed, reverse=True)
+    ranked = sorted(files, key=lambda file: file.added + file.removed, reverse=True)
     names = [f"{file.path} ({file.added + file.removed:,} lines)" for file in ranked[:5]]
     return f"The largest files: {join_with_and(names)}. --exclude GLOB leaves files out."
+
+
+def _read_line_counts(numstat: bytes) -> list[ChangedFile]:
+    """Returns the files that git lists under --numstat."""
+    rows = re.findall(r"(?m)^(\d+)\t(\d+)\t(.+)$", numstat.decode("utf-8", "backslashreplace"))
+    return [ChangedFile(path, int(added), int(removed)) for added, removed, path in rows]
 
 
 def _mask_key_lines(hunks: bytes, keys: dict[bytes, bytes]) -> bytes:

@@ -15,9 +15,9 @@ from .objects import (
     FILE,
     LINK,
     SUBMODULE,
-    Entry,
     Listing,
     Objects,
+    TreeEntry,
     opened_objects,
     quoted_lines,
 )
@@ -43,7 +43,7 @@ class Disk:
         self._not_checked_out: set[str] = set()
         self._real_folders = {"": True}
         self.untracked: set[str] = set()
-        self.named = {path_from_top(objects, path) for path in named}
+        self.named = {_path_from_top(objects, path) for path in named}
         self.asked_for: set[str] = set()  # untracked files that the user named
         if objects.in_repository:
             self._read_index()
@@ -51,7 +51,7 @@ class Disk:
             self.untracked = {path.rstrip("/") for path in nul_split(others)}
         elif not named:
             self.untracked = set(self._walk("."))
-        for path in self.named:
+        for path in self.named - _with_parents(self.index if named else ()):
             self._add_named(path)
 
     def exact_listing(self) -> Listing:
@@ -79,7 +79,7 @@ class Disk:
         has_modes = self._git("config", "--bool", "--default=true", "core.fileMode") == b"true\n"
         for path, object_id in zip(files, converted.decode().split()):
             keeps_mode = not has_modes and self.index[path].is_blob
-            found[path] = Entry((self.index if keeps_mode else found)[path].mode, object_id)
+            found[path] = TreeEntry((self.index if keeps_mode else found)[path].mode, object_id)
         return {**listing, **found}, edited
 
     def describe(self, paths: Iterable[str], write: bool) -> Listing:
@@ -94,13 +94,13 @@ class Disk:
                 files[path] = status
             elif stat.S_ISLNK(status.st_mode):
                 target = os.fsencode(os.readlink(self.top / path))  # noqa: PTH115 (Path tidies it)
-                listing[path] = Entry(LINK, self.objects.hash_bytes(target, write))
+                listing[path] = TreeEntry(LINK, self.objects.hash_bytes(target, write))
             elif stat.S_ISDIR(status.st_mode) and (entry := self._describe_folder(path)):
                 listing[path] = entry
         loaded = self._small_enough(files)
         for path, object_id in zip(loaded, self.objects.hash_files(loaded, write)):
             is_executable = files.pop(path).st_mode & stat.S_IXUSR
-            listing[path] = Entry(EXECUTABLE if is_executable else FILE, object_id)
+            listing[path] = TreeEntry(EXECUTABLE if is_executable else FILE, object_id)
         for path, status in files.items():
             listing[path] = self.objects.make_note(f"{status.st_size} {status.st_mtime_ns}")
         return listing
@@ -133,7 +133,7 @@ class Disk:
                 loaded.append(path)
         return loaded
 
-    def _describe_folder(self, path: str) -> Entry | None:
+    def _describe_folder(self, path: str) -> TreeEntry | None:
         """Returns a submodule's commit, or a note of its files if they were edited."""
         folder, known = self.top / path, self.index.get(path)
         if not is_repository(folder):  # a submodule that is not checked out, or a file that is gone
@@ -145,7 +145,7 @@ class Disk:
             inner = Disk(objects)
             listing = inner.tracked_listing()[0]
             if head and not inner.untracked and listing == objects.list_tree(head):
-                return Entry(SUBMODULE, head)
+                return TreeEntry(SUBMODULE, head)
             return self.objects.make_note(head + objects.write_tree(inner.exact_listing()))
 
     def _read_index(self) -> None:
@@ -153,14 +153,12 @@ class Disk:
         for row in nul_split(self._git("ls-files", "-z", "--stage", "-t")):
             facts, _, path = row.partition("\t")
             tag, mode, object_id, _ = facts.split()
-            self.index[path] = Entry(mode, object_id)
+            self.index[path] = TreeEntry(mode, object_id)
             if tag == "S":
                 self._not_checked_out.add(path)
 
     def _add_named(self, path: str) -> None:
         """Adds a named file, or the files of a named folder in which git tracks nothing."""
-        if any(is_within(tracked, {path}) for tracked in self.index):
-            return
         found = [each for each in self.untracked if is_within(each, {path})]
         if not found:
             found = self._walk(path) if self._is_real_folder(path) else [path]
@@ -193,7 +191,17 @@ class Disk:
         return git_bytes(self.top, *arguments, stdin=stdin, env=env)
 
 
-def path_from_top(objects: Objects, path: str) -> str:
+def _with_parents(paths: Iterable[str]) -> set[str]:
+    """Returns these paths and every folder that holds one, with "." for the root."""
+    found: set[str] = set()
+    for path in paths:
+        while path not in found:
+            found.add(path)
+            path = path.rpartition("/")[0] or "."
+    return found
+
+
+def _path_from_top(objects: Objects, path: str) -> str:
     """Turns a path from the project's folder into one from the repository's root."""
     absolute = Path(os.path.normpath(objects.project / path))
     if not absolute.is_relative_to(objects.top):

@@ -29,7 +29,7 @@ BATCH_BYTES = 16 << 20
 _NOTE_MARK = "00000000c0"
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """One path's mode and object id, as in a git tree."""
 
     mode: str
@@ -46,7 +46,7 @@ class Entry(NamedTuple):
         return self.mode != SUBMODULE
 
 
-Listing = dict[str, Entry]  # by path from the repository's root
+Listing = dict[str, TreeEntry]  # by path from the repository's root
 
 
 @contextlib.contextmanager
@@ -87,6 +87,10 @@ class Objects:
         """Runs a git command that reads objects."""
         return git_bytes(self.scratch, *arguments, stdin=stdin, env=self._reading_environment())
 
+    def git_opening(self, *arguments: str, size: int) -> bytes:
+        """Runs a git command that reads objects, and returns at most `size` bytes of its output."""
+        return git_opening(self.scratch, *arguments, size=size, env=self._reading_environment())
+
     def list_tree(self, tree: str) -> Listing:
         """Returns the files of a commit or a snapshot, or none for an empty name."""
         if not tree:
@@ -97,7 +101,7 @@ class Objects:
         for row in nul_split(self.git("ls-tree", "-r", "-z", tree)):
             facts, _, path = row.partition("\t")
             mode, _, object_id = facts.split()
-            listing[path] = Entry(mode, object_id)
+            listing[path] = TreeEntry(mode, object_id)
         return listing
 
     def write_tree(self, listing: Listing) -> str:
@@ -130,13 +134,13 @@ class Objects:
             return self._write("hash-object", "-w", "--stdin", stdin=data)[0]
         return hashlib.new(self._algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest()
 
-    def make_note(self, facts: str) -> Entry:
+    def make_note(self, facts: str) -> TreeEntry:
         """Returns an entry that has no contents, and changes whenever these facts do.
 
         Git never looks up a submodule's id, so a marked digest can take its place.
         """
         digest = hashlib.new(self._algorithm, os.fsencode(facts)).hexdigest()
-        return Entry(SUBMODULE, _NOTE_MARK + digest[len(_NOTE_MARK) :])
+        return TreeEntry(SUBMODULE, _NOTE_MARK + digest[len(_NOTE_MARK) :])
 
     def blob_sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """Returns each blob's size in bytes, without loading it."""
@@ -164,11 +168,6 @@ class Objects:
                 start = output.index(b"\n", end + 1) + 1
                 end = start + sizes[object_id]
                 yield object_id, output[start:end]
-
-    def read_opening(self, object_id: str, size: int) -> bytes:
-        """Returns the first bytes of a blob that is too large to load."""
-        command = ("-c", "core.bigFileThreshold=1m", "cat-file", "blob", object_id)
-        return git_opening(self.scratch, *command, size=size, env=self._reading_environment())
 
     def _write(self, *arguments: str, stdin: bytes) -> list[str]:
         """Runs a git command that writes objects, and returns their ids.

@@ -11,7 +11,7 @@ from ..masking import is_encrypting_filter, is_secret
 from ..project import filter_names, nul_split
 from . import contents
 from .disk import MAX_FILE_BYTES, Disk
-from .objects import SUBMODULE, Entry, Listing, differing_paths, only_paths
+from .objects import SUBMODULE, Listing, TreeEntry, differing_paths, only_paths
 from .terms import Terms, attribute_under
 
 UNTRACKED = "untracked, so not sent to a provider: git add, --file or --exclude it"
@@ -40,7 +40,7 @@ class Sorter:
         self.new: Listing = {}
         self.left_out: dict[str, str] = {}
         self.unseen: dict[str, str] = {}
-        self.renamed_to: dict[str, str] = {}
+        self._renamed_to: dict[str, str] = {}
         self.key_lines: dict[str, dict[bytes, bytes]] = {}  # by blob; see `masked_key_lines`
         self._objects = disk.objects
 
@@ -92,10 +92,10 @@ class Sorter:
             trees = map(self._objects.write_tree, (self.old, self.new))
             options = ("-r", "-z", "--name-status", "--find-renames", "-l1000", "--diff-filter=R")
             found = nul_split(self._objects.git("diff-tree", *options, *trees))
-            self.renamed_to = dict(zip(found[1::3], found[2::3]))
-        others = {*self.old, *self.new} - {*self.renamed_to, *self.renamed_to.values()}
+            self._renamed_to = dict(zip(found[1::3], found[2::3]))
+        others = {*self.old, *self.new} - {*self._renamed_to, *self._renamed_to.values()}
         moves = [_Move(path, path) for path in sorted(others)]
-        return moves + [_Move(old_path, path) for old_path, path in self.renamed_to.items()]
+        return moves + [_Move(old_path, path) for old_path, path in self._renamed_to.items()]
 
     def _sort_by_name(
         self, moves: list[_Move], unfiltered: Collection[str], sizes: dict[str, int]
@@ -133,17 +133,18 @@ class Sorter:
             if sources is None:
                 self._set_aside(move, self.unseen, FILTERED)
                 return
-            side[path] = Entry(entry.mode, self._objects.hash_bytes(sources, write=True))
+            side[path] = TreeEntry(entry.mode, self._objects.hash_bytes(sources, write=True))
 
     def _sort_by_contents(self, sizes: dict[str, int]) -> None:
         """Sets aside the files that are not text, or are too large."""
         faults = self._inspect_blobs(sizes)
         for path, entry in list(self.old.items()):
-            if fault := contents.TOO_LARGE if entry.is_note else faults.get(entry.id):
+            fault = contents.TOO_LARGE if entry.is_note else faults.get(entry.id)
+            if fault:
                 del self.old[path]  # what stands there now is shown as new
-                if self.renamed_to.get(path, path) not in self.new:
+                if self._renamed_to.get(path, path) not in self.new:
                     self.left_out[path] = fault if fault == contents.BINARY else f"deleted; {fault}"
-        old_paths = {path: old_path for old_path, path in self.renamed_to.items()}
+        old_paths = {path: old_path for old_path, path in self._renamed_to.items()}
         for path, entry in list(self.new.items()):
             fault = self._reason_not_loaded(path) if entry.is_note else faults.get(entry.id)
             if fault:
@@ -159,7 +160,8 @@ class Sorter:
             if size <= MAX_FILE_BYTES:
                 small[blob] = size
             else:
-                opening = self._objects.read_opening(blob, contents.OPENING_BYTES)
+                command = ("-c", "core.bigFileThreshold=1m", "cat-file", "blob", blob)
+                opening = self._objects.git_opening(*command, size=contents.OPENING_BYTES)
                 faults[blob] = contents.reason_not_text(opening, is_whole=False)
         for blob, data in self._objects.read_blobs(small):
             faults[blob] = contents.reason_not_text(data, is_whole=True)

@@ -18,7 +18,7 @@ from ..errors import CouncilError, SetupError, UsageError
 from ..model import HOST, Route
 from ..planning.config import Config, user_path
 from ..planning.roster import load_roster
-from ..planning.seat_map import own_routes, parse_route
+from ..planning.routes import own_routes, parse_route
 from ..project import GitError, find_program, git_text
 from ..setup.folder import SkillFolder
 from ..setup.hosts import HOSTS, Host

@@ -16,6 +16,7 @@ from .output import print_json, print_text
 
 
 def routing(argv: Sequence[str]) -> int:
+    """Runs `council routing`: prints the seat that a map gives each member."""
     parser = Parser("routing", "Check a seat map, and show each member's seat.")
     parser.add_argument("models", metavar="MAP")
     add_panel_flags(parser)

@@ -25,7 +25,10 @@ TAIL_CHARACTERS = 1000
 
 
 def split_typed(text: str, known: Flags) -> tuple[list[str], str]:
-    """The leading flags as arguments, and the rest byte for byte. Shell syntax means nothing."""
+    """Splits typed text into its leading flags, as arguments, and the question.
+
+    The question is kept byte for byte. Shell syntax means nothing.
+    """
     arguments, place = [], 0
     while found := FLAG.match(text, place):
         taken, place = _take_flag(text, found, known)
@@ -38,7 +41,10 @@ def split_typed(text: str, known: Flags) -> tuple[list[str], str]:
 
 
 def refuse_trailing_flags(question: str, known: Flags) -> None:
-    """Such a flag may be meant, or be what the question is about. Neither is guessed."""
+    """Refuses a question that ends in a flag.
+
+    Such a flag may be meant, or be what the question is about. Neither is guessed.
+    """
     tail = question[-TAIL_CHARACTERS:].rstrip()
     for found in re.finditer(r"(?<=\s)(?:--|[—–])([a-z-]+)(?![^\s=])", tail):
         flag, place = f"--{found[1]}", found.end()
@@ -57,7 +63,7 @@ def refuse_trailing_flags(question: str, known: Flags) -> None:
 
 
 def settle_optional_values(argv: list[str]) -> list[str]:
-    """--diff, --branch and --duo may or may not take the next argument."""
+    """Decides whether --diff, --branch and --duo take the argument after them."""
     for index, (flag, following) in enumerate(zip(argv, argv[1:])):
         if flag in _BARE and not following.startswith("--"):
             rest = argv[index + 2 :]
@@ -71,7 +77,7 @@ def settle_optional_values(argv: list[str]) -> list[str]:
 
 
 def _take_flag(text: str, found: re.Match[str], known: Flags) -> tuple[list[str], int]:
-    """One flag as arguments, and where the text goes on."""
+    """Reads one flag with its value, and returns them as arguments and where the text goes on."""
     flag, place, has_equals = f"--{found[1]}", found.end(), bool(found[2])
     if flag not in known:
         raise UsageError(unknown_name_message("flag", flag, known))
@@ -111,7 +117,10 @@ def _closed_early(value: str, rest: str, known: Flags) -> bool:
 
 
 def _is_name_list(text: str) -> bool:
-    """`Honestly, should we` is a question, but `ada,feynmann` is a list with a slip in it."""
+    """Whether a text is a list of members.
+
+    `Honestly, should we` is a question, but `ada,feynmann` is a list with a slip in it.
+    """
     if "," not in text or not _NAMES.fullmatch(text):
         return False
     if ", " not in text:
@@ -124,7 +133,10 @@ def _is_name_list(text: str) -> bool:
 
 
 def _is_revision(word: str, expected: bool) -> bool:
-    """A word that looks like a revision is one, so that a missing base is refused."""
+    """Whether the word after --diff or --branch is its value, and not the question's start.
+
+    A word that only looks like a revision counts, so that a missing base is refused.
+    """
     if not re.fullmatch(r"[^\s-]\S{0,250}", word):
         return False
     if expected and word.isascii() and not word.endswith("?"):

@@ -6,20 +6,21 @@ import contextlib
 import os
 from pathlib import Path
 
-from ..changes.defaults import review_defaults
 from ..errors import UsageError
 from ..masking import mask_private_keys
 from ..project import GitError, encrypted_paths, repository_root
-from .config import Config, Layer, Settings
-from .files import errors_prefixed_with, named_file, read_text, refuse_secret
+from .config import Config, Layer
+from .files import named_file, read_text, refuse_secret
 
 MAX_BYTES = 2 << 20
-MAX_RULES_BYTES = 48_000
 OUTSIDE = "outside/"  # how the name of a file from outside the project starts
 
 
 class Attachments:
-    """Texts by name. No name shows a folder outside the repository, such as the user's home."""
+    """Collects files' texts by name, within one limit on their total size.
+
+    No name shows a folder outside the repository, such as the user's home.
+    """
 
     def __init__(self, project: Path, limit: int = MAX_BYTES) -> None:
         self._project = project.resolve()
@@ -33,12 +34,14 @@ class Attachments:
             raise UsageError(f"{path} is not a file. To audit a folder, use --path {typed}.")
         text = read_text(path, self._limit)
         refuse_secret(path)
-        self._add(path.resolve(), text)
+        self._attach(path.resolve(), text)
 
     def add_configured(self, layer: Layer, name: str) -> None:
-        self._add(layer.real(name), layer.read(name, self._limit))
+        """Attaches a file that a layer of the settings names."""
+        self._attach(layer.real(name), layer.read(name, self._limit))
 
-    def _add(self, path: Path, text: str) -> None:
+    def _attach(self, path: Path, text: str) -> None:
+        """Names a text and keeps it, unless it is secret or would pass the limit."""
         name = OUTSIDE + path.name
         if path.is_relative_to(repository_root(self._project)):
             name = Path(os.path.relpath(path, self._project)).as_posix()
@@ -48,17 +51,18 @@ class Attachments:
         name = os.fsencode(name).decode("utf-8", "replace")
         if mask_private_keys(text) != text:
             raise UsageError(f"{name} holds a private key, so it is not sent.")
-        while self.texts.setdefault(name, text) != text:
+        while self.texts.get(name, text) != text:
             name = OUTSIDE + name
-        size = sum(len(text.encode()) for text in self.texts.values())
+        size = sum(len(each.encode()) for each in {**self.texts, name: text}.values())
         if size > self._limit:
             raise UsageError(
                 f"The files come to {size:,} bytes, over the limit of {self._limit:,}. Attach less."
             )
+        self.texts[name] = text
 
 
 def read_attachments(typed: list[str], config: Config) -> dict[str, str]:
-    """The files named with --file, or else those in the settings."""
+    """Reads the files named with --file, or else those in the settings."""
     attached = Attachments(config.project)
     for name in typed:
         attached.add_typed(name)
@@ -76,23 +80,3 @@ def attached_paths(typed: list[str], config: Config) -> list[str]:
     project = config.project.resolve()
     inside = [path for path in paths if path.is_relative_to(repository_root(project))]
     return list(dict.fromkeys(Path(os.path.relpath(path, project)).as_posix() for path in inside))
-
-
-def project_rules(config: Config, by_default: bool) -> tuple[dict[str, str], list[str]]:
-    """The rule files that the settings name, or else the usual one, and notes for the user."""
-    rules = Attachments(config.project, MAX_RULES_BYTES)
-    layer = config.deciding("rules")
-    for name in layer.settings.rules or []:
-        with errors_prefixed_with(f"{layer.path}: rules"):
-            rules.add_configured(layer, name)
-    if layer.settings.rules is not None or not by_default:
-        return rules.texts, []
-    for name in review_defaults().rules:
-        path = config.source.top / name
-        if config.source.has(path):
-            try:
-                rules.add_configured(Layer(path, Settings(), config.source), name)
-            except UsageError as error:  # nobody asked for this file, so it stops nothing
-                return {}, [f"{name} is not given to the researchers: {error}"]
-            break
-    return rules.texts, []

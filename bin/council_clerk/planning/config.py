@@ -22,6 +22,7 @@ LIMITS = ("budget", "timeout", "max_calls", "max_cost")
 
 
 def user_path() -> Path:
+    """Returns where the user's own config is, whether or not it exists."""
     if named := os.environ.get("COUNCIL_CONFIG"):
         # Pinned, because the process that calls a mixed run's providers starts in another folder.
         os.environ["COUNCIL_CONFIG"] = pinned = str(expand_home(named).absolute())
@@ -64,16 +65,19 @@ class Settings:
 
 @dataclass(frozen=True)
 class Layer:
+    """One file of settings, and the files that it may name."""
+
     path: Path
     settings: Settings
     source: Union[Checkout, Commit, None] = None  # a project's files; None for the user's own
 
     @property
     def trusted(self) -> bool:
+        """Whether it is the user's own, and not a project's."""
         return self.source is None
 
     def file(self, name: str) -> Path:
-        """Where a file that this layer names lies. A project's must lie within the project."""
+        """Returns where a file that this layer names lies. A project's must be in the project."""
         if self.source is None:
             return self.path.parent / expand_home(name)
         path, real = self.path.parent / name, self.source.real
@@ -85,16 +89,22 @@ class Layer:
         return path
 
     def has(self, name: str) -> bool:
+        """Whether a file that this layer names exists."""
         return self._files.has(self.file(name))
 
     def real(self, name: str) -> Path:
+        """Returns the path of a named file, after following links."""
         return self._files.real(self.file(name))
 
     def names_in(self, folder: str) -> list[str]:
+        """Lists a folder that lies beside this layer's file."""
         return self._files.names_in(self.path.parent / folder)
 
     def read(self, name: str, limit: int = files.MAX_SETTINGS_BYTES, named: bool = True) -> str:
-        """`named` is false for a file that is found by its place, such as a member's."""
+        """Reads a file that this layer names.
+
+        `named` is false for a file that is found by its place, such as a member's.
+        """
         path = self.file(name)
         if self.source:
             return self.source.read(path, limit, self.path if named else None)
@@ -103,6 +113,7 @@ class Layer:
 
     @property
     def _files(self) -> Union[Checkout, Commit]:
+        """Where this layer's files are read from."""
         return self.source or Checkout(self.path.parent)
 
 
@@ -137,6 +148,7 @@ class Config:
 
     @cached_property
     def user(self) -> Layer:
+        """The user's own settings."""
         path = user_path()
         if not path.exists():
             return Layer(path, Settings())
@@ -173,7 +185,7 @@ class Config:
 
     @cached_property
     def settings(self) -> Settings:
-        """The project's over the user's. A project may lower the user's limits, not lift them."""
+        """The project's settings merged over the user's. A project may only lower a limit."""
         user, local = self.user.settings, self.local.settings
         merged = dict(vars(user))
         for key, value in vars(local).items():
@@ -187,10 +199,11 @@ class Config:
 
     @cached_property
     def providers(self) -> dict[str, Provider]:
+        """The built-in providers, with the user's additions and changes."""
         return load_providers(self.user.settings.providers)
 
     def deciding(self, *keys: str) -> Layer:
-        """The layer that decides these related keys: the project's if it sets any of them."""
+        """Returns the layer that decides these related keys: the project's if it sets any."""
         for key in keys:
             if getattr(self.local.settings, key) is not None:
                 return self.local

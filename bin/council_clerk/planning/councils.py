@@ -22,11 +22,12 @@ VOTERS = (3, 5, 7, 9, 11)
 def plan_panel(
     plan: Plan, request: Request, config: Config, roster: Roster, seat_map: SeatMap
 ) -> Plan:
+    """Adds a panel's members, expert, options and mode to a plan."""
     members, why = select_members(request, roster, seat_map.default_panel(config))
     expert, why_expert = choose_expert(request, roster, members)
     if expert:
         why += f"; {roster.members[expert].name} is the expert ({why_expert})"
-    mode = _mode(request, config)
+    mode = _choose_mode(request, config)
     settings = PanelSettings(
         members=members,
         pairs=roster.pairs,
@@ -36,7 +37,7 @@ def plan_panel(
         counterfactual_above=seat_map.strategy.force_counterfactual_if_consensus_gt,
         dissent_quota=min(len(members), seat_map.strategy.require_dissenting_members),
     )
-    solo = _solo(request, config, usually=mode != "quick")
+    solo = _wants_solo(request, config, usually=mode != "quick")
     if request.quick and request.chair is not None and not solo:
         raise UsageError(
             "--quick and --chair conflict: a quick panel has a chair only if you add --solo."
@@ -45,12 +46,13 @@ def plan_panel(
 
 
 def plan_audit(plan: Plan, request: Request, config: Config, seat_map: SeatMap) -> Plan:
-    angles, minutes = _angles(request, config), request.minutes
+    """Adds an audit's angles, voters and bar for the gate to a plan."""
+    angles, minutes = _choose_angles(request, config), request.minutes
     if request.is_review:
         defaults = review_defaults()
         angles = angles or (defaults.path_angles if request.path else defaults.angles)
         minutes = minutes or defaults.minutes
-    voters = _voters(request, config, seat_map)
+    voters = _count_voters(request, config, seat_map)
     research = "planned research angles"
     if len(angles) == 5:
         research = "5 research angles"
@@ -65,12 +67,13 @@ def plan_audit(plan: Plan, request: Request, config: Config, seat_map: SeatMap) 
         audit=AuditSettings(
             angles=angles, minutes=minutes, voters=voters, forced=forced, then_fix=request.fix
         ),
-        solo=_solo(request, config, usually=False),
+        solo=_wants_solo(request, config, usually=False),
         fail_on=request.fail_on or config.settings.fail_on or plan.fail_on,
     )
 
 
 def checked_options(typed: list[str]) -> list[str]:
+    """Returns a panel's options trimmed, and refuses empty, repeated or too many ones."""
     options = [option.strip() for option in typed]
     different = {option.casefold() for option in options}
     if len(options) > MAX_OPTIONS or not all(options) or len(different) < len(options):
@@ -78,24 +81,27 @@ def checked_options(typed: list[str]) -> list[str]:
     return options
 
 
-def _mode(request: Request, config: Config) -> str:
+def _choose_mode(request: Request, config: Config) -> str:
+    """Returns the panel's mode, from the flags or else the settings."""
     if request.quick:
         return "quick"
     if request.blind:
         return "blind"
-    needs_chair = request.chair and not _solo(request, config, usually=False)
+    needs_chair = request.chair and not _wants_solo(request, config, usually=False)
     if config.settings.mode == "quick" and needs_chair:  # a quick panel would seat none
         return "standard"
     return config.settings.mode or "standard"
 
 
-def _solo(request: Request, config: Config, usually: bool) -> bool:
+def _wants_solo(request: Request, config: Config, usually: bool) -> bool:
+    """Whether one model's plain answer is added. `usually` holds if nothing says."""
     if request.solo or request.no_solo:
         return request.solo
     return usually if config.settings.solo is None else config.settings.solo
 
 
-def _angles(request: Request, config: Config) -> list[str]:
+def _choose_angles(request: Request, config: Config) -> list[str]:
+    """Returns the angles from the flags or else the settings. There may be none."""
     angles = [angle.strip() for angle in request.angle or config.settings.angles or []]
     different = set(map(letters_only, angles))
     if not angles or (2 <= len(angles) <= 5 and all(angles) and len(different) == len(angles)):
@@ -105,7 +111,8 @@ def _angles(request: Request, config: Config) -> list[str]:
     raise UsageError(f"{config.deciding('angles').path}: angles: list 2 to 5 different ones.")
 
 
-def _voters(request: Request, config: Config, seat_map: SeatMap) -> int:
+def _count_voters(request: Request, config: Config, seat_map: SeatMap) -> int:
+    """Returns the number of voters: as asked, or 3 on one model and 5 on several."""
     voters = request.voters or config.settings.voters
     if voters is None:
         routes = dealing.deal_seats(seat_map, [f"voter-{n}" for n in range(1, 6)], ())

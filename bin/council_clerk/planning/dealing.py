@@ -17,7 +17,7 @@ Pairs = Sequence[Sequence[str]]
 
 def deal_seats(seat_map: SeatMap, seats: Sequence[str], pairs: Pairs) -> dict[str, Route]:
     """Routes seats that should differ from each other, such as members or voters."""
-    pairs = _kept_apart(seat_map, seats, pairs)
+    pairs = _pairs_to_separate(seat_map, seats, pairs)
     routes: dict[str, Route] = {}
     for seat in seats:
         role = seat.partition("-")[0] if seat in NUMBERED_ROLES else seat
@@ -30,7 +30,9 @@ def deal_seats(seat_map: SeatMap, seats: Sequence[str], pairs: Pairs) -> dict[st
         order += pair
     for seat in [*order, *seats]:
         if seat not in routes:
-            routes[seat] = _best_route(seat_map, routes, _opposed(seat, routes, pairs))
+            routes[seat] = _best_route(
+                seat_map, routes, _providers_of_opposites(seat, routes, pairs)
+            )
     return {seat: routes[seat] for seat in seats}
 
 
@@ -45,6 +47,7 @@ def resolve_model(route: Route, tier: str, config: Config) -> Route:
 def with_models(
     routes: Mapping[str, Route], members: Mapping[str, Member], config: Config
 ) -> dict[str, Route]:
+    """Returns the members' routes, each with the model that will really be asked."""
     resolved = {}
     for seat, route in routes.items():
         if seat in members:
@@ -57,7 +60,7 @@ def routing_warnings(seat_map: SeatMap, routes: dict[str, Route], pairs: Pairs) 
     if not any(seat_map.pool or seat in seat_map.seats for seat in routes):
         return []
     found = []
-    for one, other in _kept_apart(seat_map, list(routes), pairs):
+    for one, other in _pairs_to_separate(seat_map, list(routes), pairs):
         provider = routes[one].provider
         if provider == routes[other].provider:
             found.append(f"{one} and {other} are a polarity pair, and share {provider}.")
@@ -76,6 +79,7 @@ def routing_warnings(seat_map: SeatMap, routes: dict[str, Route], pairs: Pairs) 
 
 
 def _best_route(seat_map: SeatMap, routes: dict[str, Route], opposed: set[str]) -> Route:
+    """Returns the route for the next seat: not its opposite's, then the least used."""
     if not seat_map.pool:
         return seat_map.fallback or seat_map.default
     uses = Counter(routes.values())
@@ -84,13 +88,14 @@ def _best_route(seat_map: SeatMap, routes: dict[str, Route], opposed: set[str]) 
         loads.update(route.provider for route in routes.values())
 
     def rank(route: Route) -> tuple[bool, int, int]:
+        """Orders the pool's routes, the best first."""
         return route.provider in opposed, loads[route.provider], uses[route]
 
     return min(seat_map.pool, key=rank)
 
 
-def _opposed(seat: str, routes: dict[str, Route], pairs: Pairs) -> set[str]:
-    """The providers that this seat's opposites already have."""
+def _providers_of_opposites(seat: str, routes: dict[str, Route], pairs: Pairs) -> set[str]:
+    """Returns the providers that this seat's opposites already have."""
     providers: set[str] = set()
     for pair in pairs:
         if seat in pair:
@@ -98,7 +103,8 @@ def _opposed(seat: str, routes: dict[str, Route], pairs: Pairs) -> set[str]:
     return providers
 
 
-def _kept_apart(seat_map: SeatMap, seats: Sequence[str], pairs: Pairs) -> Pairs:
+def _pairs_to_separate(seat_map: SeatMap, seats: Sequence[str], pairs: Pairs) -> Pairs:
+    """Returns the polarity pairs among these seats that should not share a provider."""
     if not seat_map.strategy.avoid_pair_collocation:
         return []
     return [pair for pair in pairs if set(pair) <= set(seats)]

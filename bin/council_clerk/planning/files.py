@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from .. import bundle
 from ..errors import UsageError
@@ -29,6 +32,7 @@ _TYPE_NAMES = {
 
 
 def read_text(path: Path, limit: int = MAX_SETTINGS_BYTES) -> str:
+    """Reads a UTF-8 file of at most `limit` bytes, or says what is wrong with it."""
     try:
         if not path.exists():
             raise UsageError(f"{path} does not exist.")
@@ -42,6 +46,7 @@ def read_text(path: Path, limit: int = MAX_SETTINGS_BYTES) -> str:
 
 
 def refuse_secret(path: Path, follow: bool = True) -> None:
+    """Refuses a file that is named like a secret, or is a link to one."""
     if is_secret(path) or (follow and is_secret(Path(os.path.realpath(path)))):
         raise UsageError(
             f"{path} looks like a secret, so it is not sent. Attach a copy without the secrets."
@@ -49,6 +54,7 @@ def refuse_secret(path: Path, follow: bool = True) -> None:
 
 
 def decode_text(data: bytes, name: str) -> str:
+    """Decodes UTF-8, and refuses anything else. `name` is for the error."""
     try:
         if b"\0" not in data:
             return data.decode("utf-8-sig")
@@ -67,7 +73,10 @@ def errors_prefixed_with(where: object) -> Iterator[None]:
 
 
 def named_file(typed: str) -> Path:
-    """A typed path. In a cloned project, a harmless name may be a link to anything."""
+    """Returns the path that the user typed, unless it is a link out of the project.
+
+    In a cloned project, a harmless name may be a link to anything.
+    """
     path, top = expand_home(typed), repository_root(Path.cwd())
     if Path(os.path.normpath(path.absolute())).is_relative_to(top) and not is_inside(path, top):
         raise UsageError(
@@ -77,14 +86,13 @@ def named_file(typed: str) -> Path:
 
 
 def load_schema(name: str) -> Json:
+    """Loads one of the bundle's JSON schemas by name."""
     loaded: Json = json.loads(bundle.read_bundled(f"references/schemas/{name}.json"))
     return loaded
 
 
 def parse_yaml(text: str, name: object) -> Any:
-    """A top-level key with nothing after it counts as absent."""
-    import yaml
-
+    """Parses a user's YAML. A top-level key with nothing after it counts as absent."""
     try:
         _check_nodes(yaml.compose(text, Loader=yaml.SafeLoader), name)
         data = yaml.safe_load(text) or {}
@@ -103,7 +111,7 @@ def parse_yaml(text: str, name: object) -> Any:
 
 
 def _check_nodes(root: Any, name: object) -> None:
-    """Refuses what the loader would take in silence."""
+    """Refuses repeated keys and runaway aliases, which the loader would take in silence."""
     pending = [root] if root else []
     for _ in range(MAX_YAML_NODES):  # aliases can make a small file huge
         if not pending:
@@ -118,25 +126,31 @@ def _check_nodes(root: Any, name: object) -> None:
             for key, value in node.value:
                 if key.id == "scalar":
                     if key.value in keys:
-                        raise UsageError(f"{_at(key, name)}: {key.value} is set twice. Keep one.")
+                        raise UsageError(
+                            f"{_file_and_line(key, name)}: {key.value} is set twice. Keep one."
+                        )
                     keys.add(key.value)
                 pending += [key, value]
     raise UsageError(f"{name} holds more than {MAX_YAML_NODES:,} values.")
 
 
 def _check_scalar(node: Any, name: object) -> None:
+    """Refuses a value that is no valid text, or no usable number."""
     node.value.encode()  # an escape can spell half a surrogate pair
     if not node.tag.endswith((":int", ":float")):
         return
     if len(node.value) > 30 or "nan" in node.value.lower():  # NaN passes every bound in a schema
-        raise UsageError(f"{_at(node, name)}: {node.value[:30]} is not a usable number.")
+        raise UsageError(f"{_file_and_line(node, name)}: {node.value[:30]} is not a usable number.")
 
 
-def _at(node: Any, name: object) -> str:
+def _file_and_line(node: Any, name: object) -> str:
+    """Returns where a node stands, for an error."""
     return f"{name}, line {node.start_mark.line + 1}"
 
 
 def check_against_schema(data: Any, against: Json, name: object) -> None:
+    """Refuses data that breaks a schema, and names every fault at once."""
+    # Importing jsonschema is slow, and a run with no settings never needs it.
     from jsonschema import Draft202012Validator, validators
 
     # To JSON Schema, 3.0 is an integer.
@@ -146,12 +160,13 @@ def check_against_schema(data: Any, against: Json, name: object) -> None:
     faults = []
     for error in validator(against).iter_errors(data):
         where = ".".join(map(str, error.absolute_path)) or "top level"
-        faults.append(f"{name}: {where}: {_explain(error)}")
+        faults.append(f"{name}: {where}: {_explain_fault(error)}")
     if faults:
         raise UsageError("\n".join(faults))
 
 
-def _explain(error: Any) -> str:
+def _explain_fault(error: Any) -> str:
+    """Puts one of jsonschema's errors in words that say what to write."""
     wanted = error.validator_value
     if error.validator == "additionalProperties":
         known = error.schema["properties"]
@@ -166,8 +181,7 @@ def _explain(error: Any) -> str:
 
 
 def unknown_name_message(kind: str, typed: str, choices: Iterable[str]) -> str:
-    import difflib
-
+    """Returns the error for an unknown name, with the nearest one and the choices."""
     names = list(choices)
     near = difflib.get_close_matches(typed.lower(), names, n=1)
     guess = f" Did you mean {near[0]}?" if near else ""
@@ -175,7 +189,7 @@ def unknown_name_message(kind: str, typed: str, choices: Iterable[str]) -> str:
 
 
 def match_name(kind: str, typed: str, choices: Iterable[str]) -> str:
-    """A name as people type it: `Sun Tzu`, `sun_tzu`, `council-ada`."""
+    """Returns the choice that a typed name means: `Sun Tzu`, `sun_tzu`, `council-ada`."""
     names, key = list(choices), letters_only(typed)
     if typed in names:
         return typed
@@ -186,6 +200,7 @@ def match_name(kind: str, typed: str, choices: Iterable[str]) -> str:
 
 
 def comma_list(typed: str, example: str) -> list[str]:
+    """Splits a typed list at its commas. `example` is for the error."""
     if typed.rstrip().endswith(","):  # the shell has split it, and the question got the rest
         raise UsageError(f"The list ends in a comma. Write it with no spaces: {example}.")
     return [part.strip() for part in typed.split(",") if part.strip()]

@@ -29,12 +29,15 @@ _FRONT_MATTER = {
 
 @dataclass(frozen=True)
 class _FrontMatter:
+    """The keys at the top of a member's file that the clerk uses."""
+
     lens: str
     model: str = "sonnet"
     keywords: Any = field(default_factory=list)  # a list, or one line with commas
 
 
 def read_member(path: Path, text: str, built_in: bool = False) -> Member:
+    """Turns the text of a member's file into a member, or says what it lacks."""
     text = "\n".join(line.rstrip() for line in text.strip().splitlines())
     parts = re.fullmatch(r"---\n(.*?)\n---(?:\n|$)(.*)", text, re.S)
     if not parts:
@@ -42,7 +45,7 @@ def read_member(path: Path, text: str, built_in: bool = False) -> Member:
             f"{path}: a member file starts with front matter between two --- lines, "
             "holding its lens."
         )
-    head = _front_matter(parts[1], path, built_in)
+    head = _parse_front_matter(parts[1], path, built_in)
     member_id = re.sub("[ _]", "-", path.stem.lower()).removeprefix("council-")
     if not re.fullmatch("[a-z][a-z0-9-]{0,29}", member_id):
         raise UsageError(f"{path}: name the file with up to 30 ASCII letters, digits and hyphens.")
@@ -63,12 +66,13 @@ def read_member(path: Path, text: str, built_in: bool = False) -> Member:
         lens=head.lens,
         tier=TIERS[head.model],
         method=method,
-        headings=_headings(body, path),
+        headings=_parse_output_format(body, path),
         keywords=[word.strip() for word in keywords if word.strip()],
     )
 
 
-def _front_matter(text: str, path: Path, built_in: bool) -> _FrontMatter:
+def _parse_front_matter(text: str, path: Path, built_in: bool) -> _FrontMatter:
+    """Parses and checks the YAML at the top of a member's file."""
     if built_in:  # the tests check these, and the check is slow to import
         return typed.from_json(_FrontMatter, bundle.parse_bundled_yaml(text))
     values = files.parse_yaml(f"\n{text}", path)
@@ -76,7 +80,8 @@ def _front_matter(text: str, path: Path, built_in: bool) -> _FrontMatter:
     return typed.from_json(_FrontMatter, values)
 
 
-def _headings(body: str, path: Path) -> dict[str, str]:
+def _parse_output_format(body: str, path: Path) -> dict[str, str]:
+    """Returns each heading of the member's output format, with what goes under it."""
     sections = _OUTPUT_FORMAT.findall(body)
     if not sections:
         return {"Analysis": "your analysis"}

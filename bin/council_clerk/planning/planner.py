@@ -15,11 +15,12 @@ from ..project import current_branch
 from ..protocol.agenda import seat_groups
 from ..protocol.replay import protocol_named
 from . import councils, dealing
-from .attachments import MAX_BYTES, attached_paths, project_rules, read_attachments
+from .attachments import MAX_BYTES, attached_paths, read_attachments
 from .config import Config
 from .request import Request
 from .review import add_change, refuse_large_diff
 from .roster import load_roster
+from .rule_files import project_rules
 from .screening import mask_plan
 from .seat_map import NoProviderChosen, SeatMap, choose_map
 
@@ -71,7 +72,7 @@ def add_snapshot(plan: Plan, request: Request, config: Config) -> Plan:
 
 
 def finish_plan(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
-    """The last steps for every plan, once its seats and texts are known."""
+    """Checks and masks a plan, once its seats and texts are known."""
     if plan.gate and plan.is_panel and not plan.panel.options:
         raise UsageError(
             "--gate passes only on a consensus for the first option, "
@@ -82,6 +83,7 @@ def finish_plan(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
 
 
 def blank_plan(request: Request, config: Config) -> Plan:
+    """Returns a plan with the question and the limits, but no seats yet."""
     settings = config.settings
     reads = request.read_project or request.is_review or bool(settings.read_project)
     return Plan(
@@ -107,6 +109,7 @@ def blank_plan(request: Request, config: Config) -> Plan:
 
 
 def route_seats(plan: Plan, seat_map: SeatMap, members: dict[str, Member], config: Config) -> Plan:
+    """Gives each of the plan's seats a provider, and sets its notes to any warnings."""
     groups, helpers = seat_groups(protocol_named(plan.protocol).agenda(plan, members))
     seats: dict[str, Route] = {}
     for group in groups:
@@ -131,6 +134,7 @@ def route_seats(plan: Plan, seat_map: SeatMap, members: dict[str, Member], confi
 
 
 def check_text(text: str, context: str, name: str) -> None:
+    """Refuses a text that is empty, or too large together with its context."""
     if not text.strip():
         raise UsageError(f"The {name} is empty.")
     if len((text + context).encode()) > MAX_BYTES:
@@ -138,6 +142,7 @@ def check_text(text: str, context: str, name: str) -> None:
 
 
 def review_date(typed: str | None) -> str:
+    """Turns --review's date or number of days into a date, or "" without the flag."""
     if typed is None:
         return ""
     if days := re.fullmatch(r"([0-9]{1,4})d?", typed):
@@ -151,4 +156,5 @@ def review_date(typed: str | None) -> str:
 
 
 def current_time() -> str:
+    """Returns the local time, as a plan stores it."""
     return datetime.now().astimezone().isoformat(timespec="seconds")

@@ -23,10 +23,13 @@ from .seat_map import choose_map
 def reopened_plan(
     old: Plan, texts: Texts, result: Json, request: Request, config: Config
 ) -> tuple[Plan, Texts]:
-    """`result` is the old run's stored JSON, which may be of an earlier format."""
-    _refuse_flags(old, request)
-    _refuse_result(old, result)
-    plan = _carried_over(old, result["id"], request, config)
+    """Returns the plan that puts a new fact to a finished council.
+
+    `result` is the old run's stored JSON, which may be of an earlier format.
+    """
+    _refuse_unfit_flags(old, request)
+    _refuse_unfit_result(old, result)
+    plan = _carry_plan_over(old, result["id"], request, config)
     if request.given(("via", "models")):
         seat_map = choose_map(request, config, load_roster(config).members, hosted=False)
         reads = request.read_project or bool(config.settings.read_project)
@@ -46,7 +49,8 @@ def reopened_plan(
     return finish_plan(*add_change(plan, texts, request, config), config)
 
 
-def _carried_over(old: Plan, run: str, request: Request, config: Config) -> Plan:
+def _carry_plan_over(old: Plan, run: str, request: Request, config: Config) -> Plan:
+    """Returns the old plan with the new request's fact, gate and limits."""
     review_on = review_date(request.review)
     if not (review_on or request.what_if) and old.review_on > str(date.today()):
         review_on = old.review_on
@@ -86,7 +90,10 @@ def _carried_over(old: Plan, run: str, request: Request, config: Config) -> Plan
 
 
 def read_again(old: Plan, texts: Texts, request: Request, config: Config) -> dict[str, str]:
-    """The news is often "I fixed it", so the project's files are read as they are now."""
+    """Reads the old run's attachments as they are now, and any that the request adds.
+
+    The news is often "I fixed it". Files from outside the project are not read again.
+    """
     top = repository_root(config.folder)
     paths = {}
     # In format 1, the name of a file from outside could be that of one within.
@@ -104,7 +111,8 @@ def read_again(old: Plan, texts: Texts, request: Request, config: Config) -> dic
     return attached.texts
 
 
-def _refuse_flags(old: Plan, request: Request) -> None:
+def _refuse_unfit_flags(old: Plan, request: Request) -> None:
+    """Refuses flags that do not fit the kind of run being reopened."""
     request.refuse_conflicts()
     if request.question or not request.option:
         check_text(request.question, "", "new fact or answer")
@@ -117,7 +125,8 @@ def _refuse_flags(old: Plan, request: Request) -> None:
         raise UsageError(f"A what-if decides nothing, so it takes no {flags[0]}.")
 
 
-def _refuse_result(old: Plan, result: Json) -> None:
+def _refuse_unfit_result(old: Plan, result: Json) -> None:
+    """Refuses a run that left too little to reopen."""
     run = result["id"]
     if old.is_panel:
         if sum(bool(member["opening"]) for member in result["members"]) < 2:

@@ -42,6 +42,8 @@ _EXCLUSIVE = (
 
 @dataclass(frozen=True)
 class Request:
+    """The question and each flag as typed, before settings and defaults fill the gaps."""
+
     question: str = ""
     context: list[str] = field(default_factory=list)
     file: list[str] = field(default_factory=list)
@@ -84,10 +86,14 @@ class Request:
     fg: bool = False
 
     def given(self, names: tuple[str, ...]) -> list[str]:
-        return [_flag(name) for name in names if getattr(self, name) not in (None, False, [])]
+        """Returns the flags that the user gave, among those of these fields."""
+        return [
+            _flag_for_field(name) for name in names if getattr(self, name) not in (None, False, [])
+        ]
 
     @property
     def protocol(self) -> str:
+        """The council that the flags ask for."""
         return "audit" if self.given(AUDIT_FLAGS) else "panel"
 
     @property
@@ -106,18 +112,21 @@ class Request:
         return self.gate or self.fail_on is not None
 
     def refuse_conflicts(self) -> None:
+        """Refuses flags that exclude each other."""
         for group in _EXCLUSIVE:
             if len(self.given(group)) > 1:
-                choices = ", ".join(map(_flag, group))
+                choices = ", ".join(map(_flag_for_field, group))
                 raise UsageError(
                     f"{' and '.join(self.given(group))} conflict. Use only one of {choices}."
                 )
 
     def refuse_mixed_councils(self) -> None:
+        """Refuses an audit's flags together with a panel's."""
         audit, panel = ", ".join(self.given(AUDIT_FLAGS)), ", ".join(self.given(PANEL_FLAGS))
         if audit and panel:
             raise UsageError(f"Flags for the audit ({audit}) and the panel ({panel}) do not mix.")
 
 
-def _flag(name: str) -> str:
+def _flag_for_field(name: str) -> str:
+    """Returns the flag that sets a field of the request."""
     return "--" + name.replace("_", "-")

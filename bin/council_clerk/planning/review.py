@@ -30,6 +30,8 @@ def config_for(request: Request, folder: Path) -> Config:
                 "--exclude leaves files out of a change. Add --branch, --diff or --path."
             )
         return Config(folder)
+    if request.is_review:
+        request.refuse_mixed_councils()
     with errors_prefixed_with(request.change_flag):
         if request.path:
             return Config(folder, span_of_paths(folder, request.path))
@@ -88,7 +90,7 @@ def refuse_large_diff(plan: Plan, texts: Texts) -> None:
         raise UsageError(
             f"The diff has {size:,} bytes, and a panel's prompt holds at most "
             f"{MAX_PANEL_DIFF_BYTES:,}. --audit splits a large diff among its seats. "
-            f"{advice_on_size(plan.change)}"
+            f"{advice_on_size(plan.change.files)}"
         )
 
 

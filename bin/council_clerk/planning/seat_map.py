@@ -15,11 +15,14 @@ from . import files
 from .config import Config, Layer, Settings, user_path
 from .request import Request
 from .roster import NUMBERED_ROLES, ROLES
+from .routes import WrittenRoute, checked_route, parse_route, parse_routes, require_consent
 
 _ENDPOINT_KEYS = {"providers", "base_url", "url", "endpoint", "api_key", "api_key_env", "command"}
 
 
 class NoProviderChosen(UsageError):
+    """A run with no host was given no provider. `found` lists those that would work."""
+
     def __init__(self, config: Config) -> None:
         self.found = usable_providers(config)
         super().__init__(
@@ -33,6 +36,8 @@ class NoProviderChosen(UsageError):
 
 @dataclass(frozen=True)
 class Strategy:
+    """A seat map's rules for dealing seats and for dissent."""
+
     provider_spread_first: bool = True
     avoid_pair_collocation: bool = True
     force_counterfactual_if_consensus_gt: float = 0.70
@@ -41,6 +46,8 @@ class Strategy:
 
 @dataclass(frozen=True)
 class SeatMap:
+    """Which provider and model each seat gets."""
+
     seats: dict[str, Route] = field(default_factory=dict)
     pool: list[Route] = field(default_factory=list)
     fallback: Optional[Route] = None
@@ -49,9 +56,11 @@ class SeatMap:
     strategy: Strategy = field(default_factory=Strategy)
 
     def default_panel(self, config: Config) -> Layer:
+        """Returns the layer that chooses the panel when no flag does."""
         return self.panel or config.deciding("profile", "triad", "members")
 
     def routes(self) -> list[Route]:
+        """Returns every route that the map can give a seat."""
         return [*self.seats.values(), *self.pool, self.fallback or self.default, self.default]
 
     def research_routes(self) -> list[Route]:
@@ -60,29 +69,27 @@ class SeatMap:
         return named if "research" in self.seats else named + self.pool
 
     def filled_with(self, routes: list[Route]) -> "SeatMap":
-        """These take the seats that nothing else covers."""
+        """Returns the map with these routes for the seats that nothing else covers."""
         if len(routes) == 1:
             return replace(self, default=routes[0])
         return self if self.pool or self.fallback else replace(self, pool=routes)
 
 
-@dataclass(frozen=True)
-class _Entry:
-    provider: str
-    model: Optional[str] = None
-    reasoning_mode: Optional[str] = None
 
 
 @dataclass(frozen=True)
 class _MapFile:
+    """The keys of a seat map's file."""
+
     profile: Optional[str] = None
     strategy: Strategy = field(default_factory=Strategy)
-    seats: dict[str, _Entry] = field(default_factory=dict)
-    pool: list[_Entry] = field(default_factory=list)
-    fallback: Optional[_Entry] = None
+    seats: dict[str, WrittenRoute] = field(default_factory=dict)
+    pool: list[WrittenRoute] = field(default_factory=list)
+    fallback: Optional[WrittenRoute] = None
 
 
 def usable_providers(config: Config) -> list[str]:
+    """Returns the providers that are set up here and have a model to use."""
     names = []
     for name, provider in config.providers.items():
         has_model = provider.model_for("", "mid") or not provider.needs_model
@@ -92,13 +99,14 @@ def usable_providers(config: Config) -> list[str]:
 
 
 def choose_map(request: Request, config: Config, members: Iterable[str], hosted: bool) -> SeatMap:
+    """Returns the seat map that the flags, or else the settings, ask for."""
     if request.via is not None:
-        seat_map = SeatMap().filled_with(_parse_routes(request.via, config))
+        seat_map = SeatMap().filled_with(parse_routes(request.via, config))
     elif request.models == "auto":
-        seat_map = _everything_found(config, hosted)
+        seat_map = _map_of_usable_providers(config, hosted)
     elif request.models is not None:
         path = files.named_file(request.models)
-        text = _example(request.models, path.exists()) or files.read_text(path)
+        text = _read_bundled_map(request.models, path.exists()) or files.read_text(path)
         seat_map = _load_map(text, path, config, members)
     else:
         seat_map = _configured_map(config, members, hosted)
@@ -110,26 +118,16 @@ def choose_map(request: Request, config: Config, members: Iterable[str], hosted:
     elif layer.settings.chair is not None and not request.given(("via", "models")):
         with files.errors_prefixed_with(f"{layer.path}: chair"):
             seat_map.seats["chair"] = parse_route(layer.settings.chair, config)
-        _require_consent([seat_map.seats["chair"]], layer, config)
+        require_consent([seat_map.seats["chair"]], layer, config)
     return seat_map
 
 
-def parse_route(text: str, config: Config) -> Route:
-    provider, _, model = text.partition(":")
-    return _checked(_Entry(provider, model), config)
 
 
-def own_routes(config: Config) -> list[Route]:
-    """What the user's own config names in `via` and `chair`."""
-    routes = []
-    for key, text in (("via", config.user.settings.via), ("chair", config.user.settings.chair)):
-        if text is not None:
-            with files.errors_prefixed_with(f"{config.user.path}: {key}"):
-                routes += _parse_routes(text, config)
-    return routes
 
 
 def _configured_map(config: Config, members: Iterable[str], hosted: bool) -> SeatMap:
+    """Returns the seat map that the settings give with `via` or `models`."""
     layer = config.deciding("via", "models")
     if layer.settings.via and layer.settings.models and not hosted:
         raise UsageError(f"{layer.path} sets both via and models. Keep one.")
@@ -138,37 +136,42 @@ def _configured_map(config: Config, members: Iterable[str], hosted: bool) -> Sea
     else:
         layer = config.deciding("models")
         seat_map = _configured_models(layer, config, members, hosted)
-    _require_consent(seat_map.routes(), layer, config)
+    require_consent(seat_map.routes(), layer, config)
     return seat_map
 
 
 def _configured_via(layer: Layer, config: Config, hosted: bool) -> list[Route]:
-    """In a host, the host's own model stays the default unless the list names the host too."""
+    """Returns the routes in a layer's `via`.
+
+    In a host, the host's own model stays the default unless the list names the host too.
+    """
     via = layer.settings.via
     if via is None or (hosted and HOST not in re.split(r"[,:\s]", via.lower())):
         return []
     with files.errors_prefixed_with(f"{layer.path}: via"):
-        routes = _parse_routes(via, config)
+        routes = parse_routes(via, config)
     return [route for route in routes if hosted or route.provider != HOST]
 
 
 def _configured_models(
     layer: Layer, config: Config, members: Iterable[str], hosted: bool
 ) -> SeatMap:
+    """Returns the seat map that a layer's `models` names."""
     name = layer.settings.models
     if name is None:
         return SeatMap()
     if name != "auto":
-        text = _example(name, layer.has(name)) or layer.read(name)
+        text = _read_bundled_map(name, layer.has(name)) or layer.read(name)
         return _load_map(text, layer.file(name), config, members)
     if not layer.trusted:
         raise UsageError(
             f"{layer.path}: a project cannot set `models: auto`. Pass --models auto yourself."
         )
-    return _everything_found(config, hosted)
+    return _map_of_usable_providers(config, hosted)
 
 
-def _everything_found(config: Config, hosted: bool) -> SeatMap:
+def _map_of_usable_providers(config: Config, hosted: bool) -> SeatMap:
+    """Returns the seat map for `--models auto`."""
     names = usable_providers(config)
     if hosted:
         names.insert(0, HOST)
@@ -179,8 +182,11 @@ def _everything_found(config: Config, hosted: bool) -> SeatMap:
     return SeatMap(pool=[Route(name) for name in names])
 
 
-def _example(name: str, shadowed: bool) -> str:
-    """A map in the bundle's configs/ can be named from any folder that has no such file."""
+def _read_bundled_map(name: str, shadowed: bool) -> str:
+    """Returns the text of a map in the bundle's configs/, or "" if the name is another's.
+
+    Such a map can be named from any folder that has no file of that name.
+    """
     path = bundle.ROOT / name
     if shadowed or not is_inside(path, bundle.ROOT / "configs"):
         return ""
@@ -188,10 +194,11 @@ def _example(name: str, shadowed: bool) -> str:
 
 
 def _load_map(text: str, path: Path, config: Config, members: Iterable[str]) -> SeatMap:
+    """Parses and checks the text of a seat map."""
     data = files.parse_yaml(text, path)
     if not data:
         raise UsageError(f"{path} is empty. A seat map has seats, a pool or a fallback.")
-    if key := _endpoint_key(data):
+    if key := _find_endpoint_key(data):
         raise UsageError(
             f"{path}: a seat map names providers, and cannot define one ({key}). "
             f"Define it under `providers:` in {user_path()}, as in "
@@ -200,9 +207,10 @@ def _load_map(text: str, path: Path, config: Config, members: Iterable[str]) -> 
     files.check_against_schema(data, files.load_schema("seat-map"), path)
     written = typed.from_json(_MapFile, data)
 
-    def route(entry: _Entry, key: str) -> Route:
+    def route(entry: WrittenRoute, key: str) -> Route:
+        """Checks one entry, and names its key in any error."""
         with files.errors_prefixed_with(f"{path}: {key}"):
-            return _checked(entry, config)
+            return checked_route(entry, config)
 
     seat_map = SeatMap(strategy=written.strategy)
     for name, entry in written.seats.items():
@@ -228,7 +236,8 @@ def _match_seat(typed_name: str, members: Iterable[str]) -> str:
     return files.match_name("seat", typed_name, [*members, *ROLES, "research-1", "voter-1"])
 
 
-def _endpoint_key(data: Any) -> str:
+def _find_endpoint_key(data: Any) -> str:
+    """Returns a key anywhere in the data that would define a provider, or ""."""
     pending = [data]
     while pending:
         part = pending.pop()
@@ -241,43 +250,7 @@ def _endpoint_key(data: Any) -> str:
     return ""
 
 
-def _parse_routes(text: str, config: Config) -> list[Route]:
-    parts = files.comma_list(text, "host,codex") or [text]
-    return [parse_route(part, config) for part in parts]
 
 
-def _checked(entry: _Entry, config: Config) -> Route:
-    provider = files.match_name("provider", entry.provider, [*config.providers, HOST])
-    model = (entry.model or "").strip()
-    # A model's name reaches a command line, so it must not pass for a flag or hold shell syntax.
-    if not re.fullmatch(r"(\w[\w.:/@+\[\]-]{0,199})?", model, re.ASCII):
-        raise UsageError(
-            f"{model[:60]!r} is not a model name. Use letters, digits and . : / @ + - only."
-        )
-    known = config.providers.get(provider)
-    if known and known.needs_model and not known.model_for(model, "mid"):
-        raise UsageError(f"{provider} has no default model. Name one, as in {provider}:MODEL.")
-    return Route(provider, model, entry.reasoning_mode or "")
 
 
-def _require_consent(routes: Iterable[Route], layer: Layer, config: Config) -> None:
-    """A cloned project may choose only among the places that the user's own config names."""
-    if layer.trusted:
-        return
-    named, defined = own_routes(config), config.user.settings.providers
-    allowed = {HOST, *defined, *(route.provider for route in named)}
-    for route in routes:
-        if route.provider not in allowed:
-            raise UsageError(
-                f"{layer.path} would send your text to {route.provider}, which your own config "
-                f"does not name. To allow it, list `{route.provider}:` under `providers:` in "
-                f"{user_path()}, or pass --via."
-            )
-        # Gateways take the destination from the model's name: VENDOR/MODEL, or ollama's cloud tag.
-        forwards = "/" in route.model or route.model.lower().endswith("cloud")
-        tiers = (defined.get(route.provider) or {}).get("models", {})
-        if forwards and str(route) not in map(str, named) and route.model not in tiers.values():
-            raise UsageError(
-                f"{layer.path}: {route} could send your text to another service. "
-                "Pass --via or --models yourself."
-            )
