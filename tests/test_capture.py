@@ -161,7 +161,10 @@ def test_the_imports_of_a_rule_file_are_followed(council):
     for flags in (["--branch"], ["--path=a.py"]):
         plan, texts = stored(council, *flags)
         assert texts["rules"] == rules
-        assert [note.split()[2] for note in plan["notes"]] == ["../private.md,", "../../home/diary.md,"]
+        assert [note.split()[2] for note in plan["notes"]] == [
+            "../private.md,",
+            "../../home/diary.md,",
+        ]
 
 
 def test_settings_may_end_in_yml(council):

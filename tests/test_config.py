@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support.council import YES_NO
-from support.repos import flattened, commit, git, stored, write
+from support.repos import commit, flattened, git, stored, write
 from support.runs import (
     KEY,
     QUICK,
@@ -32,7 +32,7 @@ def also(council, **values):
 
 def stored_plan(council, *argv, command="start"):
     run = council(command, "--json", *argv, "Why?").json["run"]
-    return json.loads((council.folder(run) / "plan.json").read_bytes())
+    return flattened(json.loads((council.folder(run) / "plan.json").read_bytes()))
 
 
 def providers(council, *flags, command="run"):

@@ -24,7 +24,9 @@ from council_clerk.errors import UsageError
 from council_clerk.model import Change, Plan
 from council_clerk.planning.config import Config
 from council_clerk.planning.screening import mask_difference
+from council_clerk.record.folders import began_here
 from support.repos import branch, commit, git, stored, write
+from support.runs import QUICK
 
 PLAN = Plan(protocol="audit", question="Why?", created="", seed=1, why="", seats={})
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + random.Random(1).randbytes(4000)
@@ -234,3 +236,40 @@ def test_a_plan_notes_its_branch_and_files(council):
         plan, _ = stored(council, *argv)
         assert (plan["snapshot"], plan["watched"]) == expected and plan["branch"] == "topic"
         assert not plan["change"] or plan["change"]["terms"] == fork
+
+
+def test_a_reopened_panel_notes_its_new_branch_and_files(council):
+    branch({"a.py": "1\n"}, {"a.py": "2\n"})
+    snapshot = current_snapshot(council.project)
+    run = council.host(*QUICK, "--diff=main", "Ship?")["run"]
+    git("switch", "--create", "later")
+    write({"a.py": "3\n"})
+    plan, _ = stored(council, run, "A fact", command="reopen")
+    assert (plan["branch"], plan["snapshot"]) == ("later", snapshot)
+    plan, _ = stored(council, run, "--diff=main", "Fixed", command="reopen")
+    assert plan["snapshot"] == current_snapshot(council.project) != snapshot
+
+
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
+def test_a_linked_worktree_with_an_odd_name_and_windows_line_endings(
+    council, monkeypatch, algorithm
+):
+    git("init", "--initial-branch=main", f"--object-format={algorithm}")
+    head = commit({"a.py": "one\ntwo\n"})
+    git("config", "core.autocrlf", "true")
+    linked = council.home / 'a:b "c"'
+    git("worktree", "add", "-b", "topic", linked)
+    monkeypatch.chdir(linked)
+    snapshot = take_snapshot(linked)
+    assert commit_holding(linked, PLAN, snapshot) == head
+    write({"a.py": "one\r\nthree\r\n"})
+    assert files_changed_since(linked, PLAN, snapshot) == ["a.py"]
+    assert " one\n-two\n+three\n" in read_difference(linked, PLAN, head, send_untracked=True).diff
+    assert b"-two\r\n+three\r\n" in patch_between(linked, snapshot, take_snapshot(linked))
+
+
+def test_a_run_that_a_proof_cleans_away_is_still_the_users_own(project, council):
+    run = council.host(*QUICK, "Why?")["run"]
+    with guarding_work(project) as guard:
+        git("clean", "-fdx")
+    assert guard.restored == [".council"] and began_here(council.folder(run))

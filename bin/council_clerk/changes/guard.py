@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..project import current_branch, git_bytes, head_commit, is_repository
+from ..record.folders import began_here, mark_as_begun_here
 from .defaults import review_defaults
 from .disk import Disk
 from .globs import Globs
@@ -57,6 +58,7 @@ class WorkGuard:
         self._backup = backup
         self._top = Path()
         self._records = Path()
+        self._own_records: list[Path] = []
         self._paths: list[str] = []
         self._repositories: list[_GitState] = []
         self._generated = Globs(review_defaults().left_out["generated"])
@@ -68,6 +70,8 @@ class WorkGuard:
         self._save_folder("")
         if self._records.is_dir():
             shutil.copytree(self._records, self._backup / "records", symlinks=True)
+            folders = [*self._records.glob("*"), *self._records.glob("*/*")]
+            self._own_records = [folder for folder in folders if began_here(folder)]
 
     def restore(self) -> None:
         """Puts back all that differs from its copy."""
@@ -114,6 +118,9 @@ class WorkGuard:
                 continue
             self._records.mkdir(parents=True, exist_ok=True)
             shutil.move(str(kept), place)
+            for folder in self._own_records:
+                if folder.is_relative_to(place):  # else the copy would pass for a stranger's run
+                    mark_as_begun_here(folder)
             self.restored.append(self._records.relative_to(self._top).as_posix())
 
 

@@ -75,8 +75,6 @@ class SeatMap:
         return self if self.pool or self.fallback else replace(self, pool=routes)
 
 
-
-
 @dataclass(frozen=True)
 class _MapFile:
     """The keys of a seat map's file."""
@@ -120,10 +118,6 @@ def choose_map(request: Request, config: Config, members: Iterable[str], hosted:
             seat_map.seats["chair"] = parse_route(layer.settings.chair, config)
         require_consent([seat_map.seats["chair"]], layer, config)
     return seat_map
-
-
-
-
 
 
 def _configured_map(config: Config, members: Iterable[str], hosted: bool) -> SeatMap:
@@ -248,9 +242,3 @@ def _find_endpoint_key(data: Any) -> str:
                 return min(found)
             pending += part.values()
     return ""
-
-
-
-
-
-
