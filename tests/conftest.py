@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from council_clerk.engine import clerk
+from council_clerk.engine import intake
 from support.council import Council
 
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LANG", "PYTEST_CURRENT_TEST")
@@ -19,7 +19,7 @@ def council(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("COUNCIL_CONFIG", str(home / "config.yaml"))
     monkeypatch.chdir(project)
-    monkeypatch.setattr(clerk, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(intake, "SETTLE_SECONDS", 0)
     return Council(project, home, monkeypatch, capsys)
 
 

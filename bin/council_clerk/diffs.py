@@ -88,7 +88,7 @@ def hunks_near(diff: str, places: Iterable[tuple[str, int]]) -> str:
         for hunk in file.hunks:
             parts += _parts_near(hunk, lines, file.is_deleted)
         if parts:
-            kept += [file.header, *map(_format_hunk, parts)]
+            kept += [file.header, *map(format_hunk, parts)]
     return "".join(f"{text}\n" for text in kept)
 
 
@@ -158,7 +158,7 @@ def _parts_near(hunk: Hunk, lines: list[int], is_deleted: bool) -> list[Hunk]:
     return [Hunk("" if start else hunk.heading, hunk.rows[start:end]) for start, end in spans]
 
 
-def _format_hunk(hunk: Hunk) -> str:
+def format_hunk(hunk: Hunk) -> str:
     """Writes a hunk as git would."""
     old = _format_range(hunk.rows[0].old, sum(row.is_old for row in hunk.rows))
     new = _format_range(hunk.rows[0].new, sum(row.is_new for row in hunk.rows))

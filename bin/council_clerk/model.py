@@ -75,7 +75,6 @@ class Change:
     files: list[ChangedFile] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # by rule: each path, and why
     unseen: dict[str, str] = field(default_factory=dict)  # changed text that no seat can see
-    stored_at: str = ""  # where seats read a diff that is too large to paste, from the root
     exclude: list[str] = field(default_factory=list)  # the globs that were in force
     terms: str = ""  # the commit whose settings, attributes and ignore rules apply
     paths: list[str] = field(default_factory=list)  # with --path: its files are all shown as new
@@ -88,6 +87,10 @@ class Difference:
     snapshot: str  # of the files as they were when this was read
     change: Change
     diff: str
+    git_state: str = ""  # a sum of HEAD and the index, which a commit or staging alters
+
+
+NOTHING_SEEN = Difference(snapshot="", change=Change(name=""), diff="")
 
 
 @dataclass(frozen=True)
@@ -182,6 +185,7 @@ class AuditSettings:
     minutes: Optional[float] = None
     voters: int = 0
     forced: str = ""  # "background" or "foreground", by --bg or --fg
+    parts: int = 0  # how many researchers share a change that is too large for one
     then_fix: bool = False  # --fix: a fix begins as soon as the audit has concluded
 
 
@@ -224,8 +228,8 @@ class Plan:
     follows: str = ""  # for a fix, a recheck or a question
     follows_seed: int = 0  # runs from elsewhere may have the same id
     next_number: int = 0  # the first number that no finding has yet
-    items: list[int] = field(default_factory=list)
-    left_open: list[int] = field(default_factory=list)
+    since: str = ""  # the audited snapshot, from which a fix's or a recheck's seats get a diff
+    items: list[int] = field(default_factory=list)  # the findings to fix, or to recheck
 
     @property
     def is_council(self) -> bool:
@@ -241,8 +245,22 @@ class Plan:
         return self.protocol == "panel"
 
     @property
+    def is_check(self) -> bool:
+        """Whether it checks an audit's fixes: its own, or the user's."""
+        return self.protocol in ("fix", "recheck")
+
+    @property
     def is_fix(self) -> bool:
         return self.protocol == "fix"
+
+    @property
+    def reviews_a_change(self) -> bool:
+        """Whether there is a base to compare with. Files named by --path have none."""
+        return self.change is not None and not self.change.paths
+
+    def is_on_host(self, seat: str) -> bool:
+        """Whether the plan gives this seat to one of the host's subagents."""
+        return self.seats[seat].provider == HOST
 
     @property
     def proofs_folder(self) -> str:

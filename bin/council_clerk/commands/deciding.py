@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from ..engine.clerk import result_of
+from ..engine.status import current_result, standing_of
 from ..errors import UsageError
 from ..masking import mask_secrets
 from ..planning.config import Config
@@ -16,7 +16,7 @@ from ..planning.dismissals import SHARED_FILE
 from ..project import repository_root
 from ..protocol.status import DISMISSED, FIXED, OPEN
 from ..record import decision_files
-from ..record.decisions import open_decision, standing_of
+from ..record.decisions import open_decision
 from ..record.events import ItemOutcome, Outcome
 from ..record.run import Run
 from ..record.standing import chosen_items
@@ -72,7 +72,7 @@ def decide(argv: Sequence[str]) -> int:
     run = open_decision(args.run, Path.cwd())
     if run.plan.replay:
         raise UsageError(f"Run {run.id} is a demo, so it decides nothing for this project.")
-    result = without_local_paths(result_of(run), run.project)
+    result = without_local_paths(current_result(run), run.project)
     if run.plan.what_if:
         raise UsageError(f"Run {run.id} is a what-if on {run.plan.reopens}, so it decides nothing.")
     if run.conclusion is None or result.outcome.status != "VERIFIED":

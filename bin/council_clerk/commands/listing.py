@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
-from ..protocol.status import EARLIER_REVIEW, OPEN, USER
+from ..changes.snapshots import current_snapshot
+from ..protocol.status import EARLIER_REVIEW, OPEN, USER, Standing
 from ..record.decision_files import CLOSED
 from ..record.folders import other_histories
 from ..record.listing import ListedRun, UnreadableRun, list_decisions_here
-from ..record.standing import Standing
 from ..text import clip_text
 from ..typed import to_json
 from .deciding import MOST_FINDINGS_NAMED, folder_to_read
@@ -24,7 +24,9 @@ def list_decisions(argv: Sequence[str]) -> int:
     parser = Parser("list", "Show past decisions, newest first.")
     parser.add_json()
     args = parser.parse_args(argv)
-    rows = list_decisions_here(Path.cwd(), folder_to_read(Path.cwd()), clerk_command())
+    rows = list_decisions_here(
+        Path.cwd(), folder_to_read(Path.cwd()), clerk_command(), current_snapshot
+    )
     if args.json:
         print_json({"runs": to_json(rows)})
     else:

@@ -16,7 +16,7 @@ from ..record.folders import other_histories, run_folders_above
 from ..record.run import Run
 from ..text import count_of
 from .flags import Parser, above_zero
-from .output import print_json, print_progress, print_text
+from .output import clerk_command, print_json, print_progress, print_text
 
 STOPPING_SECONDS = 10
 
@@ -39,6 +39,12 @@ def cancel(argv: Sequence[str]) -> int:
         pass
     if args.json:
         print_json({"state": "cancelled", "run": run.id, "folder": str(run.folder)})
+    elif run.plan.is_fix:
+        print_text(
+            f"Run {run.id} is cancelled. Stop any of its subagents that still work. "
+            "To undo what they edited, and any later edit of yours, run at the project's root:\n"
+            f"{clerk_command()} report {run.id} --format patch | git apply -R"
+        )
     elif run.plan.hosted:
         print_text(f"Run {run.id} is cancelled. Stop any of its subagents that still work.")
     else:

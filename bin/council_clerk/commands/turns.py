@@ -22,7 +22,7 @@ from .output import print_json, print_text
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedTask:
     """A task as the host sees it."""
 
     id: str
@@ -31,6 +31,7 @@ class Listed:
     tier: str
     model: str
     tools: str
+    edits: bool  # whether it may change the project
     background: bool
     agent: str  # empty unless a hook carries the prompt
     prompt: str
@@ -41,26 +42,30 @@ class Listed:
 
     @property
     def row(self) -> str:
+        """The task's line in the list that a host reads."""
         # A hook sets the model itself.
         runner = f"agent: {self.agent}" if self.agent else f"model: {self.model}"
+        if self.edits:
+            runner += " | edits the project"
         return f"- {self.id} | {runner} | prompt: {self.prompt}"
 
 
 def tell_turn(clerk: Clerk, turn: Turn, as_json: bool, expected: Json | None = None) -> int:
+    """Prints what the host must do next, or the summary if the run has concluded."""
     run = clerk.run
     if run.conclusion:
         return tell_ending(run, as_json)
     if not as_json:
-        print_text("\n".join(_lines(clerk, turn)))
+        print_text("\n".join(_turn_lines(clerk, turn)))
         return 0
     told = {
         "state": "tasks" if turn.new else "pending",
         "run": run.id,
         "folder": str(run.folder),
         "announcements": clerk.desk.announcements,
-        "tasks": to_json(_listed(run, turn.new)),
-        "pending": to_json(_listed(run, turn.pending)),
-        "overdue": to_json(_listed(run, turn.overdue)),
+        "tasks": to_json(_list_tasks(run, turn.new)),
+        "pending": to_json(_list_tasks(run, turn.pending)),
+        "overdue": to_json(_list_tasks(run, turn.overdue)),
         "with_providers": [call.id for call in turn.elsewhere],
     }
     if expected:
@@ -69,7 +74,8 @@ def tell_turn(clerk: Clerk, turn: Turn, as_json: bool, expected: Json | None = N
     return 0
 
 
-def _lines(clerk: Clerk, turn: Turn) -> Iterator[str]:
+def _turn_lines(clerk: Clerk, turn: Turn) -> Iterator[str]:
+    """The lines that tell a host what to start, what is pending and what is overdue."""
     run = clerk.run
     yield f"Run {run.id}, {[*turn.with_host, *turn.elsewhere][0].task.step.stage}."
     for event in clerk.recent():
@@ -78,15 +84,15 @@ def _lines(clerk: Clerk, turn: Turn) -> Iterator[str]:
     if turn.new:
         where = " in the background" if any(call.task.background for call in turn.new) else ""
         yield f"Start {count_of(len(turn.new), 'fresh subagent')}{where}:"
-        for task in _listed(run, turn.new):
+        for task in _list_tasks(run, turn.new):
             yield task.row
     if turn.pending:
-        yield from _pending(run, turn.pending)
+        yield from _pending_lines(run, turn.pending)
     if turn.elsewhere:
-        yield f"The clerk calls these itself, during `next`: {_names(turn.elsewhere)}"
+        yield f"The clerk calls these itself, during `next`: {_call_ids(turn.elsewhere)}"
     then = _next_command(run)
     if turn.overdue:
-        late = _names(turn.overdue)
+        late = _call_ids(turn.overdue)
         if all(run.overdue[call.id].last for call in turn.overdue):
             yield f"Past the deadline: {late}. Stop them, and each gets its one retry."
             yield "If you cannot confirm that they stopped, leave out --ended: they are missing."
@@ -98,8 +104,9 @@ def _lines(clerk: Clerk, turn: Turn) -> Iterator[str]:
     yield f"Then: {then}"
 
 
-def _pending(run: Run, calls: list[Call]) -> Iterator[str]:
-    tasks = _listed(run, calls)
+def _pending_lines(run: Run, calls: list[Call]) -> Iterator[str]:
+    """The lines about tasks that were handed out and have not come back."""
+    tasks = _list_tasks(run, calls)
     if hooks_serve(run) and not any(task.agent for task in tasks):
         yield f"Pending, and already started: {', '.join(task.id for task in tasks)}"
     else:
@@ -110,16 +117,18 @@ def _pending(run: Run, calls: list[Call]) -> Iterator[str]:
 
 
 def _next_command(run: Run) -> str:
-    """Away from the root, an id could mean another folder's run by the time the host types it."""
+    """The `next` command for this run. Away from the root it names the folder, not the id."""
     folder = shown_folder(run)
     return f"next {shlex.quote(folder.as_posix()) if folder.is_absolute() else run.id}"
 
 
-def _names(calls: list[Call]) -> str:
+def _call_ids(calls: list[Call]) -> str:
+    """The calls' ids, as a host types them after --ended."""
     return ",".join(call.id for call in calls)
 
 
-def _listed(run: Run, calls: list[Call]) -> list[Listed]:
+def _list_tasks(run: Run, calls: list[Call]) -> list[ListedTask]:
+    """These calls as the host sees them, each with the prompt to start its subagent with."""
     if not calls:
         return []
     folder, hooked = shown_folder(run), hooks_serve(run)
@@ -127,19 +136,20 @@ def _listed(run: Run, calls: list[Call]) -> list[Listed]:
     for call in calls:
         sent = run.dispatches[call.id]
         prompt_file = (folder / "prompts" / f"{call.id}.md").as_posix()
-        agent, prompt = "", _by_file(prompt_file)
+        agent, prompt = "", _prompt_by_file(prompt_file)
         if hooked and not is_taken(run, call.id):
             agent = RESEARCHER if call.task.step.tools == "research" else SEAT
             agent = FIXER if sent.edits else agent
             prompt = f"{run.id}/{call.id}"
         deadline = datetime.fromtimestamp(sent.deadline).astimezone()
-        task = Listed(
+        task = ListedTask(
             id=call.id,
             seat=call.task.seat,
             stage=call.task.step.stage,
             tier=call.tier,
             model=sent.model,
             tools=call.task.step.tools,
+            edits=call.task.edits,
             background=call.task.background,
             agent=agent,
             prompt=prompt,
@@ -152,8 +162,9 @@ def _listed(run: Run, calls: list[Call]) -> list[Listed]:
     return tasks
 
 
-def _by_file(path: str) -> str:
-    """Gemini's reading tool refuses a file that git ignores, and OpenCode's cuts long lines."""
+def _prompt_by_file(path: str) -> str:
+    """The prompt that sends a subagent to its task's file."""
+    # Gemini's reading tool refuses a file that git ignores, and OpenCode's cuts long lines.
     if os.environ.get("GEMINI_CLI") or os.environ.get("OPENCODE"):
         return f"Run `cat {shlex.quote(path)}` and do the task that it prints"
     return f"Read and do {path}"

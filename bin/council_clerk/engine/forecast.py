@@ -1,24 +1,24 @@
-"""What a plan will cost, before anything is spent. It reads the protocol's own agenda."""
+"""Who will sit where, and how many calls a plan can take, before anything is spent."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from .. import bundle
+from ..errors import UsageError
 from ..model import HOST, Plan, Texts
 from ..protocol.agenda import AgendaEntry
-from ..protocol.prompts import Prompter
 from ..protocol.replay import protocol_named
 from ..transports.call import MAX_TOOL_TURNS
 from .routing import Router, named_providers
 
-BYTES_PER_TOKEN = 4
-INSTRUCTION_TOKENS = 700
+ATTEMPTS = 2  # a task's first try and its one retry
 
 
 @dataclass(frozen=True)
 class PlannedSeat:
+    """One seat, and the provider and model that will answer for it."""
+
     seat: str
     tier: str
     spare: bool  # it sits only if needed
@@ -30,24 +30,16 @@ class PlannedSeat:
 
 @dataclass(frozen=True)
 class Range:
-    """`min` has no retry and no optional step; `max` has every step, retry and tool turn."""
+    """`min` has no retry and no optional step; `max` has every step, batch, retry and tool turn."""
 
     min: int
     max: int
 
 
-@dataclass
-class Share:
-    """One provider's part of a run with no retry, no optional step, no tool use and no cache."""
-
-    calls: int = 0
-    input: int = 0
-    output: int = 0
-    cost_usd: float | None = 0.0  # None unless each of its models has a price
-
-
 @dataclass(frozen=True)
 class Forecast:
+    """What `--dry-run` shows, and what a user is told as a run begins."""
+
     protocol: str
     question: str
     why: str
@@ -56,6 +48,7 @@ class Forecast:
     expert: str
     options: list[str]
     angles: list[str]
+    parts: int
     voters: int
     attachments: list[str]
     seats: list[PlannedSeat]
@@ -65,15 +58,12 @@ class Forecast:
     warnings: list[str]
     calls: Range
     steps: Range
-    tokens: dict[str, int]
-    shares: dict[str, Share] = field(default_factory=dict)
 
 
 def forecast_run(plan: Plan, texts: Texts, router: Router) -> Forecast:
+    """Counts a plan's calls and steps from its agenda, with those of the fix that --fix adds."""
     agenda = protocol_named(plan.protocol).agenda(plan, texts.members)
-    needed = [sitting for sitting in agenda if not sitting.optional]
-    seats = _seats(plan, agenda, router)
-    shares = _shares(plan, texts, needed, seats, router)
+    seats = _planned_seats(plan, agenda, router)
     payers, readers, warnings = {}, [], list(plan.notes)
     for name in sorted(named_providers(plan)):
         if obstacle := router.obstacle(name):
@@ -82,12 +72,18 @@ def forecast_run(plan: Plan, texts: Texts, router: Router) -> Forecast:
         payers[name] = router.providers[name].payer()
         if router.providers[name].can_read(plan.read_project):
             readers.append(name)
-    if not texts.attachments and _research_is_blind(needed, seats, readers):
+    if not texts.attachments and _researchers_see_nothing(agenda, seats, readers):
         warnings.append(
             "The researchers cannot open files, and nothing is attached. "
-            "To show them code, add --read-project, --file or --diff."
+            "To show them code, add --branch, --path or --file."
         )
-    looking = [name for name in readers if router.providers[name].kind == "http"]
+    if plan.audit.then_fix:
+        agenda += protocol_named("fix").agenda(plan, {})
+    needed = [entry for entry in agenda if not entry.optional]
+    http_readers = [name for name in readers if router.providers[name].kind == "http"]
+    tool_users = [seat.seat for seat in seats.values() if seat.provider in http_readers]
+    if plan.fallback and plan.fallback.provider in http_readers:
+        tool_users = list(seats)
     return Forecast(
         protocol=plan.protocol,
         question=plan.question,
@@ -97,6 +93,7 @@ def forecast_run(plan: Plan, texts: Texts, router: Router) -> Forecast:
         expert=plan.panel.expert,
         options=plan.panel.options,
         angles=plan.audit.angles,
+        parts=plan.audit.parts,
         voters=plan.audit.voters,
         attachments=list(texts.attachments),
         seats=list(seats.values()),
@@ -104,51 +101,58 @@ def forecast_run(plan: Plan, texts: Texts, router: Router) -> Forecast:
         payers=payers,
         readers=readers,
         warnings=warnings,
-        calls=Range(sum(map(_calls, needed)), _most_calls(agenda, seats, looking)),
-        steps=Range(sum(map(_steps, needed)), sum(map(_steps, agenda))),
-        tokens={
-            "input": sum(share.input for share in shares.values()),
-            "output": sum(share.output for share in shares.values()),
-        },
-        shares=shares,
+        calls=Range(
+            min=sum(entry.seats_called for entry in needed),
+            max=sum(_most_calls(entry, tool_users) for entry in agenda),
+        ),
+        steps=Range(min=sum(map(_serial_steps, needed)), max=sum(map(_serial_steps, agenda))),
     )
 
 
-def _calls(sitting: AgendaEntry) -> int:
-    return min(len(sitting.seats), sitting.at_most or len(sitting.seats))
+def refuse_unpriced_models(plan: Plan, texts: Texts, router: Router) -> None:
+    """Refuses a cap on cost that could not count some call, since it would cap nothing."""
+    for entry in protocol_named(plan.protocol).agenda(plan, texts.members):
+        for seat, tier in entry.seats.items():
+            for route in router.choices(seat, tier):
+                provider = router.providers.get(route.provider)
+                if provider and not provider.has_price(route.model):
+                    raise UsageError(
+                        f"{route} has no price, so --max-cost cannot count it. Set "
+                        f"providers.{route.provider}.prices in your config, or use --max-calls."
+                    )
 
 
-def _most_calls(
-    agenda: Sequence[AgendaEntry], seats: dict[str, PlannedSeat], looking: Sequence[str]
-) -> int:
-    """Each turn of tool use is a call of its own at the providers in `looking`."""
-    total = 0
-    for sitting in agenda:
-        requests = []
-        for seat in sitting.seats:
-            has_tools = sitting.step.tools != "none" and seats[seat].provider in looking
-            requests.append(MAX_TOOL_TURNS if has_tools else 1)
-        total += 2 * sum(sorted(requests, reverse=True)[: _calls(sitting)])
-    return total
+def _most_calls(entry: AgendaEntry, tool_users: Sequence[str]) -> int:
+    """The most calls of one step. Each turn of tool use over HTTP is a call of its own."""
+    requests = []
+    for seat in entry.seats:
+        has_tools = entry.step.tools != "none" and seat in tool_users
+        requests.append(MAX_TOOL_TURNS if has_tools else 1)
+    dearest = sorted(requests, reverse=True)[: entry.seats_called]
+    return ATTEMPTS * entry.most_batches * sum(dearest)
 
 
-def _steps(sitting: AgendaEntry) -> int:
-    if sitting.beside:
+def _serial_steps(entry: AgendaEntry) -> int:
+    """How many steps, one after another, an entry adds to the run."""
+    if entry.beside:
         return 0
-    return len(sitting.seats) if sitting.in_turn else 1
+    return len(entry.seats) if entry.in_turn else 1
 
 
-def _seats(plan: Plan, agenda: Sequence[AgendaEntry], router: Router) -> dict[str, PlannedSeat]:
+def _planned_seats(
+    plan: Plan, agenda: Sequence[AgendaEntry], router: Router
+) -> dict[str, PlannedSeat]:
+    """Each seat of the agenda with its route, those that are sure to sit first."""
     seats = {}
-    for sitting in sorted(agenda, key=lambda sitting: sitting.optional):
-        for seat, tier in sitting.seats.items():
+    for entry in sorted(agenda, key=lambda entry: entry.optional):
+        for seat, tier in entry.seats.items():
             if seat not in seats:
                 requested = plan.seats[seat]
                 route = router.route(seat, tier) or requested
                 seats[seat] = PlannedSeat(
                     seat=seat,
                     tier=tier,
-                    spare=sitting.optional,
+                    spare=entry.optional,
                     requested=str(requested),
                     provider=route.provider,
                     model=route.model,
@@ -157,40 +161,12 @@ def _seats(plan: Plan, agenda: Sequence[AgendaEntry], router: Router) -> dict[st
     return seats
 
 
-def _shares(
-    plan: Plan,
-    texts: Texts,
-    needed: Sequence[AgendaEntry],
-    seats: dict[str, PlannedSeat],
-    router: Router,
-) -> dict[str, Share]:
-    prompter = Prompter(plan, texts, bundle.load_templates())
-    brief, request = len(prompter.brief.encode()), len(prompter.request.encode())
-    shares: dict[str, Share] = {}
-    for sitting in needed:
-        step = sitting.step
-        shared = brief if "{{brief}}" in bundle.load_templates()[step.name] else request
-        reads = shared // BYTES_PER_TOKEN + INSTRUCTION_TOKENS + sitting.reads
-        for name in sitting.seats:
-            seat = seats[name]
-            share = shares.setdefault(seat.provider, Share())
-            share.calls += 1
-            share.input += reads
-            share.output += step.writes
-            provider = None if seat.provider == HOST else router.providers.get(seat.provider)
-            cost = provider.cost(seat.model, reads, step.writes) if provider else None
-            if cost is None or share.cost_usd is None:
-                share.cost_usd = None
-            else:
-                share.cost_usd = round(share.cost_usd + cost, 6)
-    return shares
-
-
-def _research_is_blind(
-    needed: Sequence[AgendaEntry], seats: dict[str, PlannedSeat], readers: Sequence[str]
+def _researchers_see_nothing(
+    agenda: Sequence[AgendaEntry], seats: dict[str, PlannedSeat], readers: Sequence[str]
 ) -> bool:
+    """Whether the run has researchers, and none of them can open the project."""
     providers: set[str] = set()
-    for sitting in needed:
-        if sitting.step.tools == "research":
-            providers.update(seats[seat].provider for seat in sitting.seats)
+    for entry in agenda:
+        if entry.step.tools == "research" and not entry.optional:
+            providers.update(seats[seat].provider for seat in entry.seats)
     return bool(providers) and providers.isdisjoint([HOST, *readers])

@@ -127,7 +127,9 @@ def _sort_and_dispatch(clerk: Clerk, calls: list[Call], calling: bool) -> Turn:
         if sent and is_lost(run, call.id):
             sent = None  # not the seat's fault, so it is sent again with its retry unspent
         if sent and sent.provider == HOST:
-            _check_deadline(clerk, call, turn, a_peer_has_ended=len(calls) < clerk.desk.asking)
+            _check_deadline(
+                clerk, call, turn, a_peer_has_ended=len(calls) < clerk.desk.tasks_in_step
+            )
         elif sent and calling and not _was_set_back(run, sent):
             turn.elsewhere.append(call)  # even if its provider has since failed another seat
         elif route and route.provider == HOST:

@@ -25,6 +25,7 @@ class SleepDetector:
         self._sleeps = 0
 
     def sleeps(self) -> int:
+        """How many times the machine has slept so far."""
         with self._lock:
             now = time.time()
             if now - self._seen > SLEEP_SECONDS:
@@ -34,16 +35,13 @@ class SleepDetector:
 
 
 class ProviderCall:
-    """Made under the run's lock, once the call is dispatched. `send` runs on its own thread."""
+    """One dispatched call to a provider. It is made under the run's lock, and sent on a thread."""
 
     def __init__(self, clerk: Clerk, call: Call, route: Route, stop: threading.Event) -> None:
         self._clerk = clerk
         self._call = call
         self.route = route
         run = clerk.run
-        attached = dict(run.texts.attachments)
-        if run.plan.change and run.plan.change.stored_at:
-            attached[run.plan.change.stored_at] = attached[run.plan.change.name]
         self._query = Query(
             prompt=call.prompt,
             schema=call.task.schema,
@@ -56,13 +54,13 @@ class ProviderCall:
             before_resend=self._count_request,
             on_turn=self._record_turn,
             read_project=run.plan.read_project,
-            attached=attached,
+            attached=run.texts.attachments,
             shared_chars=self._shared_chars(),
             failed_before=self._failed_before(),
         )
 
     def send(self, clock: SleepDetector) -> None:
-        """A call that it leaves open is sent again, with its retry unspent."""
+        """Makes the call and delivers its reply. One left open is sent again, at no retry."""
         sleeps_before = clock.sleeps()
         try:
             delivery = self._clerk.router.providers[self.route.provider].send(self._query)
@@ -77,24 +75,26 @@ class ProviderCall:
         deliver_reply(self._clerk.run, self._call.id, "clerk", self.route, delivery)
 
     def _shared_chars(self) -> int:
-        """Writing to a vendor's cache costs extra, so a lone call on its model shares nothing."""
+        """How much of the prompt's start is worth caching: none, unless another call shares it."""
         clerk, run = self._clerk, self._clerk.run
         brief = clerk.desk.prompter.brief
         sharers = 0
-        for sitting in protocol_named(run.plan.protocol).agenda(run.plan, run.texts.members):
-            for seat, tier in sitting.seats.items():
+        for entry in protocol_named(run.plan.protocol).agenda(run.plan, run.texts.members):
+            for seat, tier in entry.seats.items():
                 route = clerk.router.route(seat, tier)
-                if not sitting.optional and str(route) == str(self.route):
+                if not entry.optional and str(route) == str(self.route):
                     sharers += 1
         return len(brief) if sharers > 1 and self._call.prompt.startswith(brief) else 0
 
     def _failed_before(self) -> str:
+        """On a retry, the cause of the first attempt's failure."""
         first = self._clerk.run.settled.get(self._call.task.id)
         if isinstance(first, events.Failed):
             return first.cause or "error"
         return "invalid" if first else ""
 
     def _count_request(self) -> None:
+        """Logs one more request for this call, or stops it if the run may make no more."""
         run = self._clerk.run
         with run.locked():
             if self._clerk.cap_reached() or run.cancelled or self._call.id in run.settled:
@@ -102,6 +102,7 @@ class ProviderCall:
             run.append(events.Resent(call=self._call.id))
 
     def _record_turn(self, turn: ToolTurn) -> None:
+        """Logs one turn in which the seat used its tools."""
         run = self._clerk.run
         with run.locked():
             if run.conclusion:  # its result is fixed, with what was spent

@@ -13,6 +13,7 @@ from ..masking import mask_secrets
 from ..model import FORMAT, HOST, Citation, Route
 from ..protocol.desk import Answer, Desk
 from ..protocol.panel.steps import DRAFT_SEATS
+from ..protocol.replay import load_result
 from ..protocol.result import (
     Answerer,
     Outcome,
@@ -24,11 +25,10 @@ from ..protocol.result import (
     Usage,
     citations_in,
 )
+from ..protocol.status import Reviewed
 from ..record import events
-from ..record.run import Run
-from ..record.standing import item_states
+from ..record.run import Damaged, Run
 from ..text import count_of, join_with_and
-from ..typed import to_json
 
 VIA = {
     "clerk": "called by the clerk",
@@ -51,7 +51,16 @@ RULES_IN_WORDS = {
 }
 
 
+def result_of(run: Run) -> Result[Outcome]:
+    """A finished run's result, as it was stored."""
+    try:
+        return load_result(run.result())
+    except (TypeError, KeyError):
+        raise Damaged(run.folder, "result.json", "is unreadable") from None
+
+
 def assemble_result(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Result[Outcome]:
+    """Joins a protocol's outcome with the facts of how the run went."""
     plan, replies = run.plan, run.logged(events.Answered)
     asked = {answer.task.seat for answer in desk.answers}
     seats = [_seat(run, desk, seat) for seat in plan.seats if seat in asked]
@@ -107,9 +116,13 @@ def log_entry(result: Result[Outcome]) -> events.Entry:
     """What `list` needs, small enough to read for a thousand runs."""
     run, outcome = result.run, result.outcome
     held = {(cited.path, cited.found, cited.sum) for cited in run.citations if cited.sum}
-    items = item_states(to_json(outcome))
     return events.Entry(
-        outcome.status, outcome.answer, run.review_on, outcome.reverse_if, sorted(held), items
+        status=outcome.status,
+        answer=outcome.answer,
+        review_on=run.review_on,
+        reverse_if=outcome.reverse_if,
+        citations=sorted(held),
+        word=outcome.own_word() if isinstance(outcome, Reviewed) else None,
     )
 
 

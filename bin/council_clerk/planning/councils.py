@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from ..changes.defaults import review_defaults
 from ..errors import UsageError
-from ..model import AuditSettings, PanelSettings, Plan
+from ..model import AuditSettings, PanelSettings, Plan, Texts
+from ..protocol.audit.coverage import count_parts
+from ..protocol.audit.steps import FEWEST_RESEARCHERS
 from ..text import letters_only
 from . import dealing
 from .config import Config
@@ -70,6 +72,16 @@ def plan_audit(plan: Plan, request: Request, config: Config, seat_map: SeatMap) 
         solo=_wants_solo(request, config, usually=False),
         fail_on=request.fail_on or config.settings.fail_on or plan.fail_on,
     )
+
+
+def split_large_change(plan: Plan, texts: Texts) -> Plan:
+    """Gives a change that is too large for one reader to several, each with a part of it."""
+    diff = texts.attachments[plan.change.name] if plan.change else ""
+    parts = count_parts(diff, at_least=FEWEST_RESEARCHERS)
+    if not parts:
+        return plan
+    why = f"{parts} researchers, each with a part of the files, and {plan.audit.voters} voters"
+    return replace(plan, why=why, audit=replace(plan.audit, parts=parts))
 
 
 def checked_options(typed: list[str]) -> list[str]:

@@ -17,6 +17,7 @@ from ..protocol.replay import protocol_named
 from . import councils, dealing
 from .attachments import MAX_BYTES, attached_paths, read_attachments
 from .config import Config
+from .dismissals import load_dismissals
 from .request import Request
 from .review import add_change, refuse_large_diff
 from .roster import load_roster
@@ -57,6 +58,9 @@ def make_plan(request: Request, config: Config, hosted: bool) -> tuple[Plan, Tex
         plan = add_snapshot(plan, request, config)
     texts = Texts(members, read_attachments(request.file, config), {}, rules)
     plan, texts = add_change(plan, texts, request, config, spare_routes)
+    if plan.is_audit:
+        plan = councils.split_large_change(plan, texts)
+        texts = replace(texts, dismissals=load_dismissals(config))
     # A large change may need more seats than were dealt before it was read.
     plan = replace(plan, seats=route_seats(plan, seat_map, members, config).seats)
     return finish_plan(plan, texts, config)

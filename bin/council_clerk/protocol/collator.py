@@ -11,17 +11,21 @@ from .desk import Desk, Task
 from .forms import Form
 from .prompts import as_data
 
-COLLATE = Step("collate", "Collation", "cheap", tools="none", writes=80)
+COLLATE = Step(name="collate", stage="Collation", tier="cheap", tools="none")
 
 
 @dataclass(frozen=True)
 class Group:
+    """Entries that say the same thing."""
+
     ids: Annotated[list[str], Ask("exact ID of each entry in the group", needed=True)]
     representative: Annotated[str, Ask("ID of the entry that says it best")] = ""
 
 
 @dataclass(frozen=True)
 class Collation:
+    """The collator's reply."""
+
     groups: Annotated[list[Group], Ask(needed=True)]
 
 
@@ -30,9 +34,11 @@ def group_duplicates(
     entries: Mapping[str, object],
     apart: Collection[str] = (),
     template: str = COLLATE.name,
+    task_id: str = "collate",
 ) -> tuple[list[list[str]], list[str]]:
-    """Every ID in exactly one group, representative first, and a log of the repairs.
+    """Has a seat group the duplicate entries. Returns the groups, and a log of repairs to them.
 
+    Every ID is in exactly one group, whose representative comes first.
     No two of the IDs in `apart` end in one group.
     """
     unmerged = [[key] for key in entries]
@@ -40,7 +46,7 @@ def group_duplicates(
         return unmerged, []
     form = Form(Collation, COLLATE.name)
     prompt = desk.prompter.prompt(template, "collator", form, entries=as_data(dict(entries)))
-    collation = desk.ask_one(Task("collate", "collator", COLLATE, prompt, form)).value
+    collation = desk.ask_one(Task(task_id, "collator", COLLATE, prompt, form)).value
     if collation is None:
         return unmerged, ["The collator failed, so it merged nothing."]
     return repair_groups(list(entries), collation.groups, apart)
@@ -49,6 +55,7 @@ def group_duplicates(
 def repair_groups(
     ids: Sequence[str], proposed: Sequence[Group], apart: Collection[str] = ()
 ) -> tuple[list[list[str]], list[str]]:
+    """Makes the collator's groups sound: no unknown ID, none lost, and none in two groups."""
     uses: Counter[str] = Counter()
     for proposal in proposed:
         uses.update(dict.fromkeys(proposal.ids, 1))

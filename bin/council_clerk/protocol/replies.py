@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Union
 
 from ..extraction import json_object
-from ..model import Json
+from ..model import Citation, Json
 from ..text import letters_only
+from ..typed import from_json
 from .forms import Form, V
 from .leniency import LITERAL, forgive_slips
 
@@ -17,6 +20,7 @@ from .leniency import LITERAL, forgive_slips
 SEPARABLE = (
     *("citations", "acceptable", "ruled_out", "insights", "edits", "weighed"),
     *("candidates", "statuses", "duplicates", "causes", "resolutions"),
+    *("read", "marks", "new", "fixes"),
 )
 MAX_REPLY_BYTES = 1 << 20
 WORDINGS = {
@@ -44,7 +48,7 @@ class Parsed(NamedTuple):
 
     data: Json
     faults: list[Fault]
-    cited: list[Json]  # each citation, also of a dropped entry; these are `data`'s own objects
+    citations: list[Citation]  # as the seat gave them, those of a dropped entry too
 
 
 @dataclass(frozen=True)
@@ -54,21 +58,29 @@ class Reading(Generic[V]):
 
 
 def parse_reply(text: str, form: Form[Any]) -> Parsed:
+    """Reads a reply's JSON, once for each text, however often the protocol is replayed."""
+    return _parse_against(text, json.dumps(form.schema), tuple(form.aliases.items()))
+
+
+@functools.lru_cache(maxsize=64)
+def _parse_against(text: str, schema_text: str, aliases: tuple[tuple[str, str], ...]) -> Parsed:
+    """Checks a reply against a schema, and drops each faulty entry that can go by itself."""
+    schema = json.loads(schema_text)
     # Imported late: it is most of the clerk's start-up time, and many commands read no reply.
     from jsonschema import Draft202012Validator
 
     if len(text.encode()) > MAX_REPLY_BYTES:
         return Parsed({}, [Fault("the reply is over 1 MB", fatal=True)], [])
     try:
-        data = forgive_slips(json_object(text), form.schema, form.aliases)
+        data = forgive_slips(json_object(text), schema, dict(aliases))
     except ValueError as error:
         return Parsed({}, [Fault(str(error), fatal=True)], [])
     faults = []
-    for problem in Draft202012Validator(form.schema).iter_errors(data):
+    for problem in Draft202012Validator(schema).iter_errors(data):
         faults.append(_fault(tuple(problem.absolute_path), _explain(problem)))
-    for place in _echoes(data, form.schema, ()):
+    for place in _echoes(data, schema, ()):
         faults.append(_fault(place, "this is a placeholder; write your own words"))
-    cited = list(_citations(data))
+    cited = [from_json(Citation, entry) for entry in cited_in(data)]
     # From the end, so that each deletion leaves the other places as they are.
     for entry in sorted({fault.entry for fault in faults if fault.entry}, reverse=True):
         holder = data
@@ -109,13 +121,14 @@ def _echoes(value: Any, schema: Json, place: Place) -> Iterator[Place]:
             yield place
 
 
-def _citations(value: Any, name: str = "") -> Iterator[Json]:
+def cited_in(value: Any, name: str = "") -> Iterator[Json]:
+    """Each well-formed citation in a reply's JSON, at any depth."""
     if isinstance(value, list):
         for part in value:
-            yield from _citations(part, name)
+            yield from cited_in(part, name)
     elif isinstance(value, dict) and name != "citations":
         for key, part in value.items():
-            yield from _citations(part, key)
+            yield from cited_in(part, key)
     elif isinstance(value, dict):
         texts = value.get("path"), value.get("quote", "")
         if all(isinstance(text, str) for text in texts) and type(value.get("line", 0)) is int:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Optional
 
+from ..model import SEVERITIES
 from .result import Outcome
 
 # The states in which a finding counts against the change.
@@ -16,6 +17,11 @@ DISMISSED = "dismissed"
 
 USER = "user"
 EARLIER_REVIEW = "earlier review"
+
+
+def at_least(severity: str, bar: str) -> bool:
+    """Whether a severity is as serious as the bar, or more so."""
+    return SEVERITIES.index(severity) <= SEVERITIES.index(bar)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,16 @@ class Standing:
 
 
 @dataclass(frozen=True)
+class Word:
+    """All that one audit or check says about findings, small enough to keep in the log."""
+
+    found: list[Standing] = field(default_factory=list)  # the findings that it brought up
+    marks: list[Standing] = field(default_factory=list)  # a check's marks on earlier ones
+    snapshot: str = ""  # the files that a check judged
+    highest_number: int = 0  # of an audit's items, the rejected ones too
+
+
+@dataclass(frozen=True)
 class Gate:
     """Whether a change may pass: the exit code, and the reason in a sentence."""
 
@@ -56,6 +72,12 @@ class Status:
     commit: str = ""  # one that holds exactly what was last read, if there is one
     fail_on: str = "medium"
 
+    @property
+    def blocking(self) -> list[Standing]:
+        """The findings that count against the change and reach the bar."""
+        still_open = [each for each in self.standing if each.is_open]
+        return [each for each in still_open if at_least(each.severity, self.fail_on)]
+
 
 @dataclass(frozen=True)
 class Reviewed(Outcome):
@@ -67,3 +89,7 @@ class Reviewed(Outcome):
     # The engine fills in these two, and does so afresh each time that the result is shown.
     now: Status = Status()
     gate: Optional[Gate] = None
+
+    def own_word(self) -> Word:
+        """What this run itself says about findings."""
+        raise NotImplementedError

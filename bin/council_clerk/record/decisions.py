@@ -1,22 +1,20 @@
-"""Finds the run that a command means, the follow-ups kept with it, and how its findings stand."""
+"""Finds the run that a command means, and the follow-ups kept with it."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import UsageError
 from ..model import Plan
 from ..project import GitError, git_text
-from .events import Cancelled, Concluded, Event, ItemOutcome
+from .events import Cancelled, Concluded, Event
 from .folders import RUNS, all_runs, is_real_folder, named_run, own_runs, runs_in
 from .log import EVENTS, event_of
 from .run import Damaged, Run, read_plan
-from .standing import Standing, item_states, standings, users_word
 
 COUNCILS = ("panel", "audit")
 
@@ -149,47 +147,25 @@ class History:
         self.followers: dict[Key, list[RunOutline]] = {}
 
     def add(self, run: RunOutline) -> None:
+        """Enters a run, and files it under its parent if it has one."""
         self.runs[run.key] = run
         if run.plan.follows:
             self.followers.setdefault(parent_key(run.plan), []).append(run)
 
-    def standing(self, audit: RunOutline) -> list[Standing]:
-        """Reopening keeps the items' numbers, so what was said of them before still holds."""
-        lineage, run = {audit.key: audit}, audit
-        while (key := (run.plan.reopens, run.plan.seed)) in self.runs and key not in lineage:
-            run = lineage[key] = self.runs[key]
-        words: list[Standing] = []
-        for run in lineage.values():
-            words += self._words_on(run)
-        return standings(_item_states(audit), words)
-
-    def _words_on(self, audit: RunOutline) -> Iterator[Standing]:
-        for event in audit.tail:
-            if isinstance(event, ItemOutcome):
-                yield users_word(event)
-        for follower in self.followers.get(audit.key, []):
-            ended = follower.conclusion
-            if ended and ended.entry.status == "VERIFIED":
-                for item, state in _item_states(follower).items():
-                    yield Standing(item, state, follower.folder.name, at=ended.at)
-
 
 def follow_ups(run: Run) -> list[RunOutline]:
     """The fixes, rechecks and questions that belong to a run, oldest first."""
-    return _relatives(run).followers.get((run.id, run.plan.seed), [])
+    return related_runs(run).followers.get((run.id, run.plan.seed), [])
 
 
-def standing_of(run: Run) -> list[Standing]:
-    return _relatives(run).standing(read_outline(run.folder))
-
-
-def _relatives(run: Run) -> History:
-    """A run that reopens another has its seed, and a follow-up notes it."""
+def related_runs(run: Run) -> History:
+    """The runs of this one's review. Those that reopen share a seed, and follow-ups note it."""
     folders, history = run.project / RUNS, History()
+    seed = run.plan.follows_seed if run.plan.follows else run.plan.seed
     for folder in runs_in(folders) if is_real_folder(folders) else []:
         with contextlib.suppress(UsageError):  # `list` names a run that cannot be read
             plan = read_plan(folder)
-            if run.plan.seed in (plan.seed, plan.follows_seed):
+            if seed in (plan.seed, plan.follows_seed):
                 history.add(RunOutline(folder, plan, closing_events(folder)))
     return history
 
@@ -204,15 +180,3 @@ def closing_events(folder: Path) -> list[Event]:
         return list(map(event_of, log[start + 1 :].split(b"\n")[:-1]))
     except (OSError, ValueError):
         raise Damaged(folder, EVENTS, "is missing or unreadable") from None
-
-
-def _item_states(run: RunOutline) -> dict[int, str]:
-    if run.conclusion is None or run.plan.is_panel:
-        return {}
-    states = run.conclusion.entry.items
-    try:
-        if states is None:
-            states = item_states(json.loads((run.folder / "result.json").read_bytes()))
-        return {int(item): state for item, state in states.items()}
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        raise Damaged(run.folder, "result.json", "is missing or unreadable") from None

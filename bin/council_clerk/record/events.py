@@ -4,15 +4,20 @@ from dataclasses import dataclass, field
 from typing import Any, Optional, Union
 
 from ..model import Citation, Tokens
+from ..protocol.status import Word
 
 
 @dataclass(frozen=True)
 class Event:
+    """One line of a run's log."""
+
     at: float = 0.0  # seconds since the epoch, stamped by the log
 
 
 @dataclass(frozen=True)
 class Opened(Event):
+    """The run began."""
+
     clerk: str = ""
     build: str = ""
     plan: str = ""  # this field, like each that is named after a file, holds the file's sum
@@ -29,11 +34,15 @@ class Capped(Event):
 
 @dataclass(frozen=True)
 class Announced(Event):
+    """The protocol had something to tell the user."""
+
     text: str = ""
 
 
 @dataclass(frozen=True)
 class Dispatched(Event):
+    """A call was handed to a host or sent to a provider."""
+
     call: str = ""
     provider: str = ""
     model: str = ""
@@ -54,6 +63,8 @@ class Resent(Event):
 
 @dataclass(frozen=True)
 class Overdue(Event):
+    """A host's subagent passed its deadline, and the host was told."""
+
     call: str = ""
     deadline: float = 0.0  # the new one
     last: bool = False  # the next look finds the seat missing, unless it has replied
@@ -79,15 +90,20 @@ class Looked(Paid):
 
 @dataclass(frozen=True)
 class Answered(Paid):
+    """A seat replied. `reply` is the sum of its verbatim text."""
+
     reply: str = ""
     citations: list[Citation] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Failed(Paid):
+    """A call ended with no reply that counts."""
+
     cause: str = ""
     message: str = ""
     retry: bool = False
+    cut: str = ""  # the file in `raw` that holds a reply as far as it came
 
 
 @dataclass(frozen=True)
@@ -100,7 +116,17 @@ class Setback(Paid):
 
 
 @dataclass(frozen=True)
+class Observed(Event):
+    """The clerk looked at the project's files. `raw` names the file that holds what it saw."""
+
+    look: str = ""
+    raw: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Late(Event):
+    """A reply came after its call was settled. It is kept, and not counted."""
+
     call: str = ""
     raw: dict[str, str] = field(default_factory=dict)
 
@@ -112,7 +138,7 @@ class Paused(Event):
 
 @dataclass(frozen=True)
 class Cancelled(Event):
-    pass
+    """The user stopped the run for good."""
 
 
 @dataclass(frozen=True)
@@ -124,11 +150,14 @@ class Entry:
     review_on: str = ""
     reverse_if: list[str] = field(default_factory=list)
     citations: list[Any] = field(default_factory=list)  # each a path, a line and that line's sum
-    items: Optional[dict[str, str]] = None  # each finding's state; None from earlier releases
+    word: Optional[Word] = None  # on findings; None from earlier formats
+    items: Optional[dict[str, str]] = None  # what format 2 kept instead
 
 
 @dataclass(frozen=True)
 class Concluded(Event):
+    """The run ended, and its result and report were written."""
+
     clerk: str = ""
     build: str = ""
     id: str = ""
@@ -139,6 +168,8 @@ class Concluded(Event):
 
 @dataclass(frozen=True)
 class Outcome(Event):
+    """The user's word on what became of a decision."""
+
     date: str = ""
     outcome: str = ""
     note: str = ""

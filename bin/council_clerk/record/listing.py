@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 from ..errors import UsageError
 from ..model import FORMAT, HOST
 from ..project import repository_root
+from ..protocol.status import Standing
 from . import decision_files
 from .citations import Sources
 from .decision_files import DecisionFile
@@ -22,7 +24,9 @@ from .folders import all_runs, began_here, is_being_called
 from .log import EVENTS
 from .run import Damaged, Run
 from .spending import cost_in_log
-from .standing import Standing
+from .standing import review_history
+
+SnapshotOf = Callable[[Path, Sequence[str]], str]
 
 
 @dataclass(frozen=True)
@@ -64,22 +68,26 @@ class UnreadableRun:
     error: str
 
 
-def list_decisions_here(start: Path, folder: Path, clerk: str) -> list[ListedRun | UnreadableRun]:
+def list_decisions_here(
+    start: Path, folder: Path, clerk: str, snapshot_of: SnapshotOf
+) -> list[ListedRun | UnreadableRun]:
     """The runs, newest first, and then the decision files in `folder` that have no run here.
 
-    `clerk` is how the user runs the clerk, for the commands that a row offers.
+    `clerk` is how the user runs the clerk, for the commands that a row offers. `snapshot_of`
+    gives the id of the files as they now are, by which an undone fix is noticed.
     """
-    return _DecisionLog(start, folder, clerk).list_rows()
+    return _DecisionLog(start, folder, clerk, snapshot_of).list_rows()
 
 
 class _DecisionLog:
     """The runs and decision files of one project, read once and matched with each other."""
 
-    def __init__(self, start: Path, folder: Path, clerk: str) -> None:
+    def __init__(self, start: Path, folder: Path, clerk: str, snapshot_of: SnapshotOf) -> None:
         self._clerk = clerk
         self._top = repository_root(start)
         self._folders = all_runs(start)
         project = self._folders[0].parents[2] if self._folders else start
+        self._files_now = functools.cache(functools.partial(snapshot_of, project))
         self._sources = Sources(project, {})
         self._top_sources = Sources(self._top, {})
         self._unreadable: dict[Path, UnreadableRun] = {}
@@ -158,13 +166,19 @@ class _DecisionLog:
             follows=plan.follows,
             branch=plan.change.branch if plan.change else "",
             follow_ups=list(map(self._run_row, followers)),
-            items=self._history.standing(run) if plan.is_audit else [],
+            items=self._standing_of(run),
         )
         if not run.tail and plan.format == FORMAT:
             row = self._with_way_on(row, Run(run.folder))
         if is_decision:
             return self._with_file_and_due(row, run.key)
         return self._with_successor(row, run.key)
+
+    def _standing_of(self, run: RunOutline) -> list[Standing]:
+        """How an audit's findings stand. Other runs have none."""
+        if not run.plan.is_audit:
+            return []
+        return review_history(self._history, run, self._files_now).standing
 
     def _with_way_on(self, row: ListedRun, run: Run) -> ListedRun:
         """Adds whether an unfinished run is at work, and the command that would continue it."""

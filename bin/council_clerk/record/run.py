@@ -19,8 +19,6 @@ from . import events, folders
 from .log import EVENTS, event_of, follows_line, line_of, sha256_of
 from .spending import Spent, total_spending
 
-__all__ = ["EVENTS", "Damaged", "Run", "as_json", "sha256_of", "read_plan", "resume_command"]
-
 E = TypeVar("E", bound=events.Event)
 
 
@@ -94,14 +92,6 @@ class Run:
             texts=sha256_of(stored_texts),
         )
         (draft / EVENTS).write_bytes(line_of(opened, b""))
-        if plan.change and plan.change.stored_at:
-            place = Path(plan.change.stored_at)
-            if place.parent != folders.CHANGES:
-                raise UsageError(f"A diff is stored only in {folders.CHANGES}, not at {place}.")
-            folders.private_folder(project, folders.CHANGES)
-            diff = draft / "live/change.tmp"
-            diff.write_bytes(texts.attachments[plan.change.name].encode())
-            diff.replace(project / place)  # a rename replaces a link, and never writes through it
         run = cls(folders.publish_draft(draft, plan.created[:10].replace("-", "")))
         run.texts = texts
         return run
@@ -137,7 +127,7 @@ class Run:
             elif isinstance(event, events.Concluded):
                 sums["result.json"] = event.result
                 sums["report.md"] = event.report
-            elif isinstance(event, (events.Paid, events.Late)):
+            elif isinstance(event, (events.Paid, events.Late, events.Observed)):
                 sums.update(event.raw)
         return sums
 

@@ -1,58 +1,80 @@
-"""Where each finding of an audit stands, by the user's word and by its rechecks."""
+"""The one place that says how each finding of an audit stands.
+
+Three kinds of word bear on a finding: the audit's, each later check's, and the user's. The latest
+holds, with two exceptions. A check outranks the user only by seeing the fault for itself, and never
+on a dismissal. And "fixed" is said of certain files, so it lapses when the verdict is about others.
+
+The gate, `recheck`, `fix`, `run-proofs.py`, `list` and every report read this, and nothing else.
+"""
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from ..errors import UsageError
-from ..model import Json
+from ..protocol.replay import load_result
+from ..protocol.status import CANNOT_TELL, DISMISSED, FIXED, USER, Reviewed, Standing, Word
+from .decisions import History, Key, RunOutline
 from .events import ItemOutcome
-
-OPEN, USER = "open", "user"
+from .run import Damaged
 
 
 @dataclass(frozen=True)
-class Standing:
-    item: int
-    state: str = OPEN  # or fixed, dismissed, still there, cannot tell
-    by: str = ""  # "user", or a recheck's id
-    note: str = ""
-    at: float = 0.0
+class ReviewHistory:
+    """An audit and its finished checks, and what follows from them."""
 
-    @property
-    def is_open(self) -> bool:
-        return self.state not in ("fixed", "dismissed")
-
-    def __str__(self) -> str:
-        if not self.by:
-            return f"#{self.item}"
-        whose = "your word" if self.by == USER else f"recheck {self.by}"
-        return f"#{self.item} ({self.state}, by {whose})"
+    standing: list[Standing]
+    checks: list[RunOutline]  # oldest first
+    judge: RunOutline  # the run whose verdict holds: the audit, or a check
+    snapshot: str  # the files that it read
+    numbers: dict[Key, list[int]]  # of the faults that each check found
 
 
-def item_states(stored: Json) -> dict[str, str]:
-    """By item number: an audit's kept and open items, or a recheck's marks."""
-    states = {}
-    for item in stored.get("items", []):
-        if item["decision"] == "KEPT" or item["open"]:
-            states[str(item["item"])] = OPEN
-    for mark in stored.get("marks", []):
-        states[str(mark["item"])] = mark["status"].lower().replace("-", " ")
-    return states
+def review_history(
+    history: History, audit: RunOutline, files_now: Callable[[tuple[str, ...]], str]
+) -> ReviewHistory:
+    """Works out each finding's standing.
 
+    `files_now` gives the id of a snapshot of the files as they are, for some watched paths.
+    """
+    lineage = _lineage(history, audit)
+    checks = []
+    for run in lineage:
+        followers = history.followers.get(run.key, [])
+        checks += [each for each in followers if each.plan.is_check and each.conclusion]
+    checks.sort(key=_concluded_at)
+    words = {check.key: _word_of(check) for check in checks}
 
-def users_word(noted: ItemOutcome) -> Standing:
-    return Standing(noted.item, noted.outcome, USER, noted.note, noted.at)
+    judge, snapshot = audit, audit.plan.snapshot
+    for check in checks:
+        if words[check.key].marks:
+            judge, snapshot = check, words[check.key].snapshot
+    has_moved_on = bool(audit.plan.snapshot) and snapshot != audit.plan.snapshot
+    if has_moved_on and files_now(tuple(audit.plan.watched)) == audit.plan.snapshot:
+        judge, snapshot = audit, audit.plan.snapshot  # the fixes were undone
 
-
-def standings(items: Iterable[int], words: Iterable[Standing]) -> list[Standing]:
-    latest = {item: Standing(item) for item in sorted(items)}
-    for word in sorted(words, key=lambda word: word.at):
-        if word.item in latest and _replaces(word, latest[word.item]):
-            latest[word.item] = word
-    return list(latest.values())
+    audits_word = _word_of(audit)
+    findings = {found.item: found for found in audits_word.found}
+    later: list[Standing] = []
+    numbers = {}
+    for check in checks:
+        numbers[check.key] = _add_new_faults(
+            findings, audits_word.highest_number, check, words[check.key]
+        )
+        later += _marks_that_hold(check, words[check.key], numbers[check.key], snapshot)
+    for run in lineage:
+        later += [_users_word(event) for event in run.tail if isinstance(event, ItemOutcome)]
+    for word in sorted(later, key=lambda word: word.at):
+        earlier = findings.get(word.item)
+        if earlier and _outranks(word, earlier):
+            findings[word.item] = replace(
+                earlier, state=word.state, by=word.by, note=word.note, at=word.at
+            )
+    standing = [findings[item] for item in sorted(findings)]
+    return ReviewHistory(standing, checks, judge, snapshot, numbers)
 
 
 def chosen_items(typed: Sequence[str], standing: Sequence[Standing]) -> list[int]:
@@ -69,8 +91,69 @@ def chosen_items(typed: Sequence[str], standing: Sequence[Standing]) -> list[int
     return sorted(numbers)
 
 
-def _replaces(word: Standing, earlier: Standing) -> bool:
-    """The later word holds, but a recheck outranks the user only by seeing for itself."""
-    if word.by == USER or earlier.by != USER:
+def _lineage(history: History, audit: RunOutline) -> list[RunOutline]:
+    """The audit and those that it reopens. Numbers carry over, so their words still hold."""
+    runs, run = {audit.key: audit}, audit
+    while (key := (run.plan.reopens, run.plan.seed)) in history.runs and key not in runs:
+        run = runs[key] = history.runs[key]
+    return list(runs.values())
+
+
+def _add_new_faults(
+    findings: dict[int, Standing], highest_of_audit: int, check: RunOutline, word: Word
+) -> list[int]:
+    """Adds the faults that a check found to `findings`, and returns their numbers."""
+    numbers = []
+    for found in word.found:
+        number = found.item
+        # Two checks that ran side by side may have used one number. Format 2 gave none.
+        if number in findings or not number:
+            number = max([highest_of_audit, *findings]) + 1
+        findings[number] = replace(found, item=number, by=check.folder.name)
+        numbers.append(number)
+    return numbers
+
+
+def _marks_that_hold(
+    check: RunOutline, word: Word, numbers: Sequence[int], snapshot: str
+) -> list[Standing]:
+    """A check's marks, without each "fixed" that was said of other files than `snapshot`."""
+    renumbered = {found.item: number for found, number in zip(word.found, numbers)}
+    marks = []
+    for mark in word.marks:
+        if mark.state != FIXED or word.snapshot == snapshot:
+            number = renumbered.get(mark.item, mark.item)
+            marks.append(replace(mark, item=number, by=check.folder.name, at=_concluded_at(check)))
+    return marks
+
+
+def _outranks(word: Standing, earlier: Standing) -> bool:
+    """Whether a later word on a finding replaces an earlier one."""
+    if word.by == USER:
         return True
-    return earlier.state != "dismissed" and word.state != "cannot tell"
+    if earlier.state == DISMISSED:
+        return False
+    return not (earlier.by == USER and word.state == CANNOT_TELL)
+
+
+def _users_word(noted: ItemOutcome) -> Standing:
+    """What the user said of a finding with `outcome --item`."""
+    return Standing(noted.item, noted.outcome, by=USER, note=noted.note, at=noted.at)
+
+
+def _concluded_at(run: RunOutline) -> float:
+    """When a run ended."""
+    return run.conclusion.at if run.conclusion else 0
+
+
+def _word_of(run: RunOutline) -> Word:
+    """What one run said about findings: from its log, or for an older format from its result."""
+    if run.conclusion is None:
+        return Word()
+    if run.conclusion.entry.word:
+        return run.conclusion.entry.word
+    try:
+        outcome = load_result(json.loads((run.folder / "result.json").read_bytes())).outcome
+    except (OSError, ValueError, KeyError, TypeError):
+        raise Damaged(run.folder, "result.json", "is missing or unreadable") from None
+    return outcome.own_word() if isinstance(outcome, Reviewed) else Word()

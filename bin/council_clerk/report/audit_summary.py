@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from ..model import HOST
 from ..protocol.audit.values import Findings, at_least
 from ..protocol.result import VERIFIED, RunFacts
+from ..protocol.status import Reviewed
 from ..text import count_of
 from . import common
 from .common import Surroundings, as_sentence, first_few
@@ -79,7 +80,7 @@ def state_verdict(findings: Findings) -> str:
     return verdict
 
 
-def limit_lines(findings: Findings) -> list[Line]:
+def limit_lines(findings: Reviewed) -> list[Line]:
     """Each way in which the review falls short of all the code as it is now."""
     now = findings.now
     unread = [f"`{path}` ({why})" for path, why in now.unread.items()]

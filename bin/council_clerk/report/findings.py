@@ -7,11 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..errors import UsageError
-from ..masking import MASK
 from ..model import SEVERITIES
 from ..protocol import status
 from ..protocol.audit.replies import MATERIAL, REFUTED
-from ..protocol.audit.values import Findings, Item, RootCause
+from ..protocol.audit.values import Findings, Item, RootCause, can_be_run
 from ..protocol.result import Outcome, Result, cites_falsely
 from ..text import join_with_and
 from .common import as_sentence
@@ -69,7 +68,7 @@ class Finding(NamedTuple):
     @property
     def can_rerun_proof(self) -> bool:
         """Whether it has a proof that still holds every word that was written."""
-        return bool(self.item.proof) and MASK not in self.item.proof
+        return can_be_run(self.item.proof)
 
     @property
     def proof_warning(self) -> str:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ..protocol.audit.values import Findings
-from ..protocol.followup.values import FollowUpAnswer
+from ..protocol.followup.values import Checked, FollowUpAnswer
 from ..protocol.panel.values import Verdict
 from ..protocol.result import Outcome, Result
-from . import ask, audit, panel, recheck
+from . import ask, audit, check, panel
 from .common import Report, Surroundings
 
 
@@ -19,4 +19,5 @@ def build_document(result: Result[Outcome], surroundings: Surroundings | None = 
         return panel.report(run, outcome)
     if isinstance(outcome, FollowUpAnswer):
         return ask.build_report(run, outcome)
-    return recheck.report(run, outcome)  # type: ignore[arg-type]
+    assert isinstance(outcome, Checked)
+    return check.build_report(run, outcome, surroundings or Surroundings())

@@ -109,6 +109,11 @@ class ProviderSettings:
         paid += written_tokens * price.input * (CACHE_WRITE_RATE - 1)
         return (paid + output_tokens * price.output) / 1_000_000
 
+    def has_price(self, model: str) -> bool:
+        """Whether a call's cost will be known, from the config or from the vendor's reply."""
+        reports_cost = self.output == "claude" or self.cache in ("openrouter", "xai")
+        return reports_cost or self._find_price(model) is not None
+
     def payer(self) -> str:
         """Who pays for its calls, as words for the user."""
         if self.api_key_env:

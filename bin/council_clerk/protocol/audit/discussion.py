@@ -1,4 +1,4 @@
-"""Stage 3: one seat checks each finding once, and sets its status and severity."""
+"""Stage 3: a seat checks each finding once, and sets its status and severity."""
 
 from __future__ import annotations
 
@@ -7,109 +7,186 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..desk import Desk, Task
-from ..forms import Form
+from ...model import Dismissal
+from ..desk import Answer, Desk, Task
+from ..forms import NONE, Form
 from ..prompts import as_data
 from ..replies import Fault, Reading
 from ..result import cites_falsely
+from .batches import batch_task_id, split_into_batches
 from .docket import Docket
 from .replies import Assessment, Candidate, Comparison, Discussion
-from .retries import carried_over
-from .steps import DISCUSSION, SECONDS_PER_ITEM
+from .retries import restore_candidates
+from .steps import DISCUSSION, SECONDS_PER_ITEM, most_batches
+from .values import can_be_run, places_of
+
+MOST_DISMISSALS = 60  # shown to one seat
+FINDINGS_A_MINUTE = 10
 
 
 def check_candidates(desk: Desk, docket: Docket, conditions: Mapping[str, list[str]]) -> None:
-    """`conditions` are those that voters left open in the run that this one reopens."""
-    answer = desk.ask_one(_task(desk, docket, conditions))
-    found = answer.value
-    if found is None:
+    """Runs Stage 3, in batches if the list is long.
+
+    `conditions` are those that voters left open in the run that this one reopens.
+    """
+    for number, dismissal in enumerate(desk.texts.dismissals, 1):
+        docket.dismissals[f"X{number}"] = dismissal
+    candidates = list(docket.candidates.values())
+    batches = split_into_batches(candidates, lambda each: each.where, most_batches(desk.plan))
+    tasks = []
+    for number, batch in enumerate(batches, 1):
+        tasks.append(_discussion_task(desk, docket, batch, number, conditions))
+    answers = desk.ask(tasks)
+    if all(answer.value is None for answer in answers):
         docket.stopped = "the discussion stage failed, so no candidate has a survival status"
+    for answer in answers:
+        _enter_discussion(docket, answer)
+
+
+def _enter_discussion(docket: Docket, answer: Answer[Discussion]) -> None:
+    """Enters one batch's statuses, additions and causes."""
+    found, before = answer.value, docket.discussion
+    if found is None:
         return
     docket.discussion = Comparison(
-        found.agreements, found.disagreements, found.contradictions, found.gaps
+        agreements=before.agreements + found.agreements,
+        disagreements=before.disagreements + found.disagreements,
+        contradictions=before.contradictions + found.contradictions,
+        gaps=before.gaps + found.gaps,
     )
-    docket.causes += found.causes
     for entry in found.statuses:
-        docket.assess(entry, answer.could_run)
-    docket.propose("D", found.candidates, answer)
+        docket.assess(entry, could_run=answer.by_host)
+    # Every batch calls its first addition D-i1. The clerk numbers them on across batches.
+    added = docket.propose("D", found.candidates, answer)
+    real_ids = {f"D-i{number}": key for number, key in enumerate(added, 1)}
+    for cause in found.causes:
+        docket.causes.append(replace(cause, ids=[real_ids.get(key, key) for key in cause.ids]))
 
 
-def _task(desk: Desk, docket: Docket, conditions: Mapping[str, list[str]]) -> Task[Discussion]:
-    plan, prompter, ids = desk.plan, desk.prompter, list(docket.candidates)
-    without = [] if plan.change else ["origin"]
-    if plan.reopens:
-        without.append("candidates")
-    if not ids:
-        without.append("statuses")
-    form = Form(Discussion, DISCUSSION.name, without)
-    if ids:
-        form.offer("statuses.id", ids)
-    files, shown = {}, {}
-    for key, candidate in docket.candidates.items():
-        shown[key] = {**_view(candidate), "open conditions": conditions.get(key)}
-        if candidate.proof:
-            files[f"{key}.sh"] = candidate.proof
+def _discussion_task(
+    desk: Desk,
+    docket: Docket,
+    batch: Sequence[Candidate],
+    batch_number: int,
+    conditions: Mapping[str, list[str]],
+) -> Task[Discussion]:
+    """The task of checking one batch of candidates."""
+    plan, prompter, fill = desk.plan, desk.prompter, desk.prompter.fill
+    ids, dismissals = [candidate.id for candidate in batch], _nearest_dismissals(docket, batch)
+    files, shown, places = {}, {}, []
+    for candidate in batch:
+        open_conditions = conditions.get(candidate.id)
+        shown[candidate.id] = {**_candidate_view(candidate), "open conditions": open_conditions}
+        places += places_of(candidate)
+        if can_be_run(candidate.proof):
+            files[f"{candidate.id}.sh"] = candidate.proof
     angles = {angle.id: [angle.angle, angle.summary or "did not report"] for angle in docket.angles}
+    form = _discussion_form(desk, ids, list(dismissals))
     prompt = prompter.prompt(
         DISCUSSION.name,
         "discussion",
         form,
+        hunks="" if prompter.brief_has_diff else prompter.hunks_section(places),
         angles=as_data(angles),
         candidates=as_data(shown),
-        rerun=prompter.fill("rerun", folder=plan.proofs_folder) if files else "",
-        origin=prompter.fill("origin") if plan.change else "",
-        severities=prompter.fill("severities"),
-        additions="" if plan.reopens else prompter.fill("additions"),
+        minutes=max(2, len(batch) // FINDINGS_A_MINUTE),
+        rerun=fill("rerun", folder=plan.proofs_folder) if files else "",
+        origin=fill("origin") if plan.reviews_a_change else "",
+        dismissals=fill("dismissals", dismissals=as_data(dismissals)) if dismissals else "",
+        severities=fill("severities"),
+        additions="" if plan.reopens else fill("additions"),
     )
-    step = DISCUSSION._replace(seconds=DISCUSSION.seconds + SECONDS_PER_ITEM * len(ids))
-    review = partial(_review, ids)
-    return Task("discuss", "discussion", step, prompt, form, files=files, review=review)
+    return Task(
+        id=batch_task_id("discuss", batch_number),
+        seat="discussion",
+        step=DISCUSSION._replace(seconds=DISCUSSION.seconds + SECONDS_PER_ITEM * len(ids)),
+        prompt=prompt,
+        form=form,
+        files=files,
+        review=partial(_review_discussion, ids),
+    )
 
 
-def _view(candidate: Candidate) -> dict[str, object]:
+def _discussion_form(desk: Desk, ids: Sequence[str], dismissals: Sequence[str]) -> Form[Discussion]:
+    """The reply's form, without the fields that do not apply to this run."""
+    applies = {
+        "origin": desk.plan.reviews_a_change,
+        "candidates": not desk.plan.reopens,
+        "statuses": bool(ids),
+        "dismissed_as": bool(dismissals),
+    }
+    form = Form(Discussion, DISCUSSION.name, [name for name in applies if not applies[name]])
+    if ids:
+        form.offer("statuses.id", ids)
+    for findings in ("statuses", "candidates"):
+        if dismissals and form.has(findings):
+            form.offer(f"{findings}.dismissed_as", [NONE, *dismissals])
+    return form
+
+
+def _nearest_dismissals(docket: Docket, batch: Sequence[Candidate]) -> dict[str, Dismissal]:
+    """The dismissals to show with a batch: those in its own files first, then the newest."""
+    files = {candidate.where.partition(":")[0] for candidate in batch}
+    newest_first = list(reversed(docket.dismissals.items()))
+    newest_first.sort(key=lambda pair: pair[1].where.partition(":")[0] not in files)
+    return dict(newest_first[:MOST_DISMISSALS])
+
+
+def _candidate_view(candidate: Candidate) -> dict[str, object]:
+    """A candidate as Stage 3 sees it."""
     return {
         "title": candidate.title,
         "where": candidate.where,
+        "given": candidate.given,
+        "happens": candidate.happens,
+        "should": candidate.should,
         "action": candidate.action,
         "severity": candidate.severity,
         "falsifier": candidate.falsifier,
         "recipe": candidate.recipe,
         "evidence": f"{candidate.evidence.state}: {candidate.evidence.pointer}",
-        "proof": "yes" if candidate.proof else "",
+        "proof": "yes" if can_be_run(candidate.proof) else "",
         "citations": candidate.citations,
         "earlier checks": [check.text for check in candidate.checks],
     }
 
 
-def _review(
+def _review_discussion(
     ids: Sequence[str], found: Discussion, earlier: Reading[Discussion] | None
 ) -> Reading[Discussion]:
+    """Keeps what a retry left out, and asks for exactly one status for each candidate."""
     entries, candidates = list(found.statuses), found.candidates
     faults: list[Fault] = []
     if earlier:
         first = earlier.value or Discussion()
-        candidates, faults = carried_over(candidates, first.candidates, earlier.faults)
-        assessed = _covered(entries)
+        candidates, faults = restore_candidates(candidates, first.candidates, earlier.faults)
+        assessed = _assessed_ids(entries)
         for entry in first.statuses:
             if entry.id not in assessed and not cites_falsely(entry):
                 entries.append(entry)
-    entries = _one_each(ids, entries)
-    assessed = _covered(entries)
+    entries = _drop_conflicting_assessments(ids, entries)
+    assessed = _assessed_ids(entries)
     if wrong := [key for key in ids if key not in assessed]:
         text = f"give exactly one status to each of {', '.join(wrong)}"
         faults.append(Fault(text, "status", fatal=not entries))
     return Reading(replace(found, statuses=entries, candidates=candidates), faults)
 
 
-def _covered(entries: Sequence[Assessment]) -> set[str]:
-    covered = set()
+def _assessed_ids(entries: Sequence[Assessment]) -> set[str]:
+    """The candidates that these entries give a status, as themselves or as duplicates."""
+    assessed = set()
     for entry in entries:
-        covered.update([entry.id, *entry.duplicates])
-    return covered
+        assessed.update([entry.id, *entry.duplicates])
+    return assessed
 
 
-def _one_each(ids: Sequence[str], entries: Sequence[Assessment]) -> list[Assessment]:
-    """A candidate's own entry outranks being named a duplicate. Two of either cancel out."""
+def _drop_conflicting_assessments(
+    ids: Sequence[str], entries: Sequence[Assessment]
+) -> list[Assessment]:
+    """Leaves each candidate with one assessment at most.
+
+    Its own entry outranks being named as a duplicate. Two of either kind cancel out.
+    """
     own = Counter(entry.id for entry in entries)
     named: Counter[str] = Counter()
     for entry in entries:

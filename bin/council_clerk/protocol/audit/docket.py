@@ -6,46 +6,48 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...model import SEVERITIES
+from ...model import Dismissal
 from ...voting.votes import Vote
 from ..desk import Answer
 from ..result import Solo, cites_falsely
-from .replies import (
-    REFUTED,
-    STATUSES,
-    Assessment,
-    Candidate,
-    Check,
-    Comparison,
-    Resolution,
-    SharedCause,
-)
-from .retries import lost_candidate
-from .values import Angle, Item, at_least
+from .replies import STATUSES, Assessment, Candidate, Check, Comparison, Resolution, SharedCause
+from .retries import may_have_lost_one
+from .values import Angle, Item, at_least, can_be_run, worst_of
 
 
 @dataclass
 class Docket:
+    """Everything that an audit's stages have produced so far."""
+
     schedule: str = ""
     stopped: str = ""  # why the audit could not go on
     angles: list[Angle] = field(default_factory=list)
+    read: list[str] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)
     candidates: dict[str, Candidate] = field(default_factory=dict)
     unreviewed: list[str] = field(default_factory=list)
     duplicates: dict[str, list[str]] = field(default_factory=dict)  # by the ID that Stage 3 checked
+    dismissals: dict[str, Dismissal] = field(default_factory=dict)  # by the ID that Stage 3 sees
     discussion: Comparison = field(default_factory=Comparison)
     causes: list[SharedCause] = field(default_factory=list)
     collation: list[str] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
     carried: list[Item] = field(default_factory=list)  # from the run that this one reopens
-    ballots: dict[int, list[Vote]] = field(default_factory=dict)
-    resolutions: dict[tuple[int, int], Resolution] = field(default_factory=dict)
+    votes: dict[int, dict[int, Vote]] = field(default_factory=dict)  # by item, then by voter
+    resolutions: dict[tuple[int, int], Resolution] = field(default_factory=dict)  # item, voter
     solo: Solo | None = None
 
-    def propose(self, source: str, candidates: Sequence[Candidate], answer: Answer[Any]) -> None:
-        if lost_candidate(answer.flags):
-            self.unreviewed.append(f"a candidate from {answer.task.seat} was dropped as malformed")
-        for number, candidate in enumerate(candidates, 1):
-            key = f"{source}-i{number}"
+    def propose(
+        self, source: str, candidates: Sequence[Candidate], answer: Answer[Any]
+    ) -> list[str]:
+        """Enters one seat's candidates, and returns the IDs that they were given."""
+        if may_have_lost_one(answer, len(candidates)):
+            self.unreviewed.append(
+                f"a candidate from {answer.task.seat} may have been cut off or dropped as malformed"
+            )
+        earlier = sum(key.startswith(f"{source}-") for key in self.candidates)
+        keys = [f"{source}-i{earlier + number}" for number in range(1, len(candidates) + 1)]
+        for key, candidate in zip(keys, candidates):
             checks = []
             if candidate.status:  # Stage 3's own, so its evidence is its check
                 checks.append(Check(candidate.evidence.pointer, candidate.citations))
@@ -53,16 +55,19 @@ class Docket:
             self.candidates[key] = replace(
                 candidate,
                 id=key,
+                proposed_severity=candidate.severity,
                 had_tools=answer.had_tools,
-                could_run=answer.could_run,
+                could_run=answer.by_host,
                 checks=checks,
             )
+        return keys
 
     def assess(self, entry: Assessment, could_run: bool) -> None:
+        """Enters Stage 3's word on one finding, for the candidate and for its duplicates."""
         self.duplicates[entry.id] = entry.duplicates
         for key in [entry.id, *entry.duplicates]:
             candidate = self.candidates[key]
-            reran = could_run and key == entry.id and bool(candidate.proof)
+            reran = could_run and key == entry.id and can_be_run(candidate.proof)
             check = Check(entry.check, entry.citations, entry.rerun if reran else "NOT-RUN")
             severity = entry.severity or candidate.severity
             if cites_falsely(entry) and at_least(candidate.severity, severity):
@@ -72,49 +77,55 @@ class Docket:
                 status=entry.status,
                 severity=severity,
                 origin=entry.origin,
+                dismissed_as=entry.dismissed_as,
                 checks=[*candidate.checks, check],
             )
 
-    def merged(self, group: Sequence[str], number: int) -> Item:
+    def merge(self, group: Sequence[str], number: int) -> Item:
+        """One item from these candidates, in the words of the first and with their worst marks."""
         sources = [self.candidates[key] for key in group]
         lead = sources[0]
         origins = {source.origin for source in sources}
-        proven = [source for source in sources if _rerun(source) == "DEFECT"]
-        proven += [source for source in sources if source.proof and _rerun(source) == "NOT-RUN"]
+        proven = [source for source in sources if _last_rerun(source) == "DEFECT"]
+        proven += [each for each in sources if each.proof and _last_rerun(each) == "NOT-RUN"]
+        all_dismissed = all(source.dismissed_as in self.dismissals for source in sources)
         return Item(
             item=number,
             title=lead.title,
             where=lead.where,
+            given=lead.given,
+            happens=lead.happens,
+            should=lead.should,
             action=lead.action,
-            severity=min((source.severity for source in sources), key=SEVERITIES.index),
+            severity=worst_of(source.severity for source in sources),
             status=max((source.status for source in sources), key=["", *STATUSES].index),
             proposed_by=list(group),
             sources=sources,
             proof=proven[0].proof if proven else "",
-            reproduction=_reproduction(sources),
+            reproduction=_describe_reproduction(sources),
             origin="INTRODUCED" if "INTRODUCED" in origins else lead.origin,
+            dismissed_as=self.dismissals[lead.dismissed_as] if all_dismissed else None,
         )
 
     def on_ballot(self) -> list[Item]:
-        return [item for item in self.items if item.status != REFUTED]
-
-    def votes_on(self, position: int) -> dict[int, Vote]:
-        return {voter: votes[position - 1] for voter, votes in self.ballots.items()}
+        """The items that are voted on."""
+        return [item for item in self.items if item.is_on_ballot]
 
 
-def _rerun(candidate: Candidate) -> str:
+def _last_rerun(candidate: Candidate) -> str:
+    """What the candidate's proof printed for Stage 3."""
     return candidate.checks[-1].rerun if candidate.checks else "NOT-RUN"
 
 
-def _reproduction(sources: Sequence[Candidate]) -> str:
-    """Only seats that could run a command count, and each only as it reported."""
+def _describe_reproduction(sources: Sequence[Candidate]) -> str:
+    """How far a finding was reproduced. Only seats that could run a command count."""
     seats = set()
     for source in sources:
         if source.could_run and source.evidence.state == "EXECUTED-PASS":
             seats.add(source.id.partition("-")[0])
-        if _rerun(source) == "DEFECT":
+        if _last_rerun(source) == "DEFECT":
             seats.add("D")
-    reruns = set(map(_rerun, sources))
+    reruns = set(map(_last_rerun, sources))
     if "OK" in reruns and "DEFECT" not in reruns:
         return "not reproduced when rerun"
     return ("not run", "reported by one", "reproduced by two seats")[min(2, len(seats))]

@@ -14,24 +14,24 @@ from ...voting.votes import Vote
 from ..desk import Desk
 from ..result import UNVERIFIED, VERIFIED
 from .docket import Docket
-from .gate import gate
-from .replies import MATERIAL, REFUTED
-from .values import Cast, Findings, Item, RootCause, Voters
+from .replies import MATERIAL
+from .values import Cast, Findings, Item, RootCause, Voters, at_least
 
 
 def conclude_audit(desk: Desk, docket: Docket) -> Findings:
-    plan, items = desk.plan, _items(docket)
-    returned = len(docket.ballots)
-    doubted = docket.stopped or _doubt(desk, docket, items)
+    """The audit's outcome, from the docket as the last stage left it."""
+    plan, items = desk.plan, _decide_all_items(docket)
+    if not plan.reopens:
+        items = _renumber_by_severity(items)
+    items.sort(key=lambda item: (SEVERITIES.index(item.severity), -item.support, item.item))
+    returned = _voters_returned(docket)
+    doubt = docket.stopped or _why_unverified(desk, docket, items)
     headline = _headline(items)
-    if doubted:
-        headline = f"UNVERIFIED: {doubted.rstrip('.')}. {headline if items else ''}".rstrip()
+    if doubt:
+        headline = f"UNVERIFIED: {doubt.rstrip('.')}. {headline if items else ''}".rstrip()
     kept = [item for item in items if item.decision == "KEPT"]
-    unreviewed = list(docket.unreviewed)
-    if plan.change and plan.change.unseen:
-        unreviewed.append(f"no seat could see the changes to {join_with_and(plan.change.unseen)}")
-    findings = Findings(
-        status=UNVERIFIED if doubted else VERIFIED,
+    return Findings(
+        status=UNVERIFIED if doubt else VERIFIED,
         answer=headline,
         items=items,
         causes=_root_causes(docket, items),
@@ -41,21 +41,34 @@ def conclude_audit(desk: Desk, docket: Docket) -> Findings:
         discussion=docket.discussion,
         collation=docket.collation,
         solo=docket.solo,
-        beyond_generalist=_beyond_generalist(docket, items),
-        unreviewed=list(dict.fromkeys(unreviewed)),
+        beyond_generalist=_items_beyond_generalist(docket, items),
+        read=docket.read,
+        unread={**docket.unread, **(plan.change.unseen if plan.change else {})},
+        unreviewed=list(dict.fromkeys(docket.unreviewed)),
         next_steps=[item.action for item in kept],
         reverse_if=[f"#{item.item}: {item.sources[0].falsifier}" for item in kept],
-        firmness=_firmness(items) if returned and not doubted else [],
+        firmness=_firmness_notes(items) if returned and not doubt else [],
     )
-    return replace(findings, gate=gate(findings, plan.fail_on)) if plan.gate else findings
 
 
-def _items(docket: Docket) -> list[Item]:
+def recount_audit(findings: Findings) -> list[str]:
+    """Where a stored audit's decisions differ from its own votes."""
+    faults = []
+    for item in findings.items:
+        ruled = _count_votes(item.votes)
+        follows = (ruled.decision, ruled.support) == (item.decision, item.support)
+        if not (follows or (item.cause == "refuted" and item.decision == "REJECTED")):
+            faults.append(f"the decision on #{item.item} does not follow from its votes")
+    return faults
+
+
+def _decide_all_items(docket: Docket) -> list[Item]:
+    """Every item with its decision, and an open one for each candidate that got no status."""
     items = [replace(item, carried=True) for item in docket.carried]
-    for position, item in enumerate(docket.on_ballot(), 1):
-        items.append(_tally(docket, position, item))
     for item in docket.items:
-        if item.status == REFUTED:
+        if item.is_on_ballot:
+            items.append(_tally_item(docket, item))
+        else:
             reason = f"Refuted before voting: {item.sources[0].checks[-1].text}"
             items.append(replace(item, decision="REJECTED", cause="refuted", reason=reason))
     placed: set[str] = set()
@@ -64,14 +77,13 @@ def _items(docket: Docket) -> list[Item]:
     for key in docket.candidates:
         if key not in placed:
             reason = "It has no survival status, so it was never voted on."
-            item = docket.merged([key], len(items) + 1)
+            item = docket.merge([key], number=len(items) + 1)
             items.append(replace(item, cause="status", reason=reason, open=True))
-    return sorted(
-        items, key=lambda item: (SEVERITIES.index(item.severity), -item.support, item.item)
-    )
+    return items
 
 
-def _decide(votes: Sequence[Cast]) -> Decision:
+def _count_votes(votes: Sequence[Cast]) -> Decision:
+    """The Iron Laws' decision on these votes and the rulings on their conditions."""
     resolved = []
     for place, cast in enumerate(votes, 1):
         if cast.resolution and cast.resolution.status == "MET":
@@ -79,47 +91,80 @@ def _decide(votes: Sequence[Cast]) -> Decision:
     return decide_item([Vote(cast.vote, tuple(cast.criteria)) for cast in votes], resolved)
 
 
-def _tally(docket: Docket, position: int, item: Item) -> Item:
+def _tally_item(docket: Docket, item: Item) -> Item:
+    """The item with its votes, its decision and its final severity."""
     votes = []
-    for voter, vote in docket.votes_on(position).items():
-        resolution = docket.resolutions.get((position, voter))
-        criteria = list(vote.criteria)
-        votes.append(
-            Cast(voter, vote.kind, criteria, vote.text, resolution, vote.note, vote.checked)
+    for voter, vote in docket.votes.get(item.item, {}).items():
+        cast = Cast(
+            voter=voter,
+            vote=vote.kind,
+            criteria=list(vote.criteria),
+            text=vote.text,
+            resolution=docket.resolutions.get((item.item, voter)),
+            note=vote.note,
+            checked=vote.checked,
+            severity=vote.severity if item.was_rated_down else "",
         )
-    ruled = _decide(votes)
-    narrow = False
-    for index, cast in enumerate(votes):
-        spoiled = [*votes[:index], replace(cast, vote="INVALID"), *votes[index + 1 :]]
-        narrow = narrow or _decide(spoiled).decision != "KEPT"
-    item = replace(item, votes=votes)
+        votes.append(cast)
+    ruled, item = _count_votes(votes), replace(item, votes=votes)
     # The law rejects an item that lacks support, but nobody opposed it, so it is not settled.
     unsettled = ruled.cause == "support" or (item.status == MATERIAL and not item.most_rejected)
     return replace(
         item,
+        severity=_severity_after_vote(item),
         decision=ruled.decision,
         cause=ruled.cause,
         reason=ruled.reason,
         support=ruled.support,
         open=ruled.decision == UNVERIFIED or unsettled,
         lone_veto=ruled.cause == "veto" and len(ruled.vetoes) == 1,
-        needs_every_ballot=ruled.decision == "KEPT" and narrow,
+        needs_every_ballot=ruled.decision == "KEPT" and _falls_without_one_ballot(votes),
     )
 
 
-def recount_audit(findings: Findings) -> list[str]:
-    faults = []
-    for item in findings.items:
-        ruled = _decide(item.votes)
-        follows = (ruled.decision, ruled.support) == (item.decision, item.support)
-        if not (follows or (item.cause == "refuted" and item.decision == "REJECTED")):
-            faults.append(f"the decision on #{item.item} does not follow from its votes")
-    return faults
+def _severity_after_vote(item: Item) -> str:
+    """An item's final severity. A serious one goes down only as far as most voters agree."""
+    if not item.was_rated_down:
+        return item.severity
+    ratings = [cast.severity for cast in item.votes if cast.severity]
+    severity = item.worst_rating
+    for lower in SEVERITIES[SEVERITIES.index(severity) + 1 : SEVERITIES.index(item.severity) + 1]:
+        agreeing = sum(at_least(lower, rating) for rating in ratings)
+        if 2 * agreeing > len(item.votes):
+            severity = lower
+    return severity
 
 
-def _doubt(desk: Desk, docket: Docket, items: Sequence[Item]) -> str:
+def _falls_without_one_ballot(votes: Sequence[Cast]) -> bool:
+    """Whether spoiling some one ballot would keep the item from being kept."""
+    for index, cast in enumerate(votes):
+        spoiled = [*votes[:index], replace(cast, vote="INVALID"), *votes[index + 1 :]]
+        if _count_votes(spoiled).decision != "KEPT":
+            return True
+    return False
+
+
+def _renumber_by_severity(items: list[Item]) -> list[Item]:
+    """Swaps numbers among the items that count, so that they ascend as severity falls.
+
+    Stage 4 numbered them so already, but the vote can raise a severity or keep a refuted item.
+    """
+    counting = [item for item in items if item.stands or item.is_disputed]
+    numbers = sorted(item.item for item in counting)
+    counting.sort(key=lambda item: (item.rank, item.item))
+    new_numbers = {item.item: number for item, number in zip(counting, numbers)}
+    return [replace(item, item=new_numbers.get(item.item, item.item)) for item in items]
+
+
+def _voters_returned(docket: Docket) -> int:
+    """How many voters returned. With several batches, how many did for most items."""
+    sizes = Counter(len(votes) for votes in docket.votes.values())
+    return sizes.most_common(1)[0][0] if sizes else 0
+
+
+def _why_unverified(desk: Desk, docket: Docket, items: Sequence[Item]) -> str:
     """Why the whole council is UNVERIFIED, or "". Every item counts, voted on now or not."""
-    voters = len(docket.ballots)
+    voters = _voters_returned(docket)
     if desk.plan.reopens and not docket.on_ballot():
         voters = from_json(Findings, desk.texts.prior).voters.returned
     if any(item.cause != "refuted" for item in items):
@@ -133,34 +178,36 @@ def _doubt(desk: Desk, docket: Docket, items: Sequence[Item]) -> str:
 
 
 def _headline(items: Sequence[Item]) -> str:
+    """The outcome in one sentence: how many findings were kept, left open and rejected."""
     kept = Counter(item.severity for item in items if item.decision == "KEPT")
     still_open = sum(item.open for item in items)
-    rejected = sum(not item.stands for item in items)
+    disputed = sum(item.is_disputed for item in items)
+    rejected = sum(not item.stands for item in items) - disputed
     if kept:
         severities = ", ".join(f"{number} {severity}" for severity, number in kept.items())
         parts = [f"{count_of(sum(kept.values()), 'finding')} kept ({severities})"]
     else:
-        parts = ["No finding kept" if still_open else "No findings"]
-    if still_open:
-        parts.append(f"{still_open} open")
-    if rejected:
-        parts.append(f"{rejected} rejected")
+        parts = ["No finding kept" if still_open or disputed else "No findings"]
+    for number, word in ((still_open, "open"), (disputed, "disputed"), (rejected, "rejected")):
+        if number:
+            parts.append(f"{number} {word}")
     return "; ".join(parts) + "."
 
 
 def _root_causes(docket: Docket, items: Sequence[Item]) -> list[RootCause]:
-    """Only those that explain two or more items that stand. An item has at most one."""
+    """The causes that each explain two or more items that stand. An item has at most one."""
     free = [item for item in items if item.stands]
     causes = []
     for shared in docket.causes:
-        explained = [item for item in free if set(item.proposed_by) & set(shared.ids)]
+        explained = [item.item for item in free if set(item.proposed_by) & set(shared.ids)]
         if len(explained) > 1:
-            causes.append(RootCause(shared.cause, shared.fix, [item.item for item in explained]))
-            free = [item for item in free if item not in explained]
+            causes.append(RootCause(shared.cause, shared.fix, explained))
+            free = [item for item in free if item.item not in explained]
     return causes
 
 
-def _beyond_generalist(docket: Docket, items: Sequence[Item]) -> list[int] | None:
+def _items_beyond_generalist(docket: Docket, items: Sequence[Item]) -> list[int] | None:
+    """The items that stand and that the generalist missed, or None if none reported."""
     generalist = next((angle for angle in docket.angles if angle.generalist), None)
     if generalist is None or generalist.summary is None:
         return None
@@ -172,7 +219,8 @@ def _beyond_generalist(docket: Docket, items: Sequence[Item]) -> list[int] | Non
     return sorted(added)
 
 
-def _firmness(items: Sequence[Item]) -> list[str]:
+def _firmness_notes(items: Sequence[Item]) -> list[str]:
+    """Sentences on how near the decisions came to going the other way."""
     kept = [item for item in items if item.decision == "KEPT"]
     narrow = [f"#{item.item}" for item in kept if item.needs_every_ballot]
     vetoed = [f"#{item.item}" for item in items if item.lone_veto]

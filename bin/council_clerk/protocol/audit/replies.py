@@ -11,30 +11,38 @@ STATUSES = ("SURVIVES", "UNRESOLVED MINOR", MATERIAL, REFUTED)  # the worst last
 STATES = ("PLANNED", "EXECUTED-PASS", "EXECUTED-FAIL", "UNAVAILABLE")
 RERUNS = ("NOT-RUN", "DEFECT", "OK", "BROKEN")
 ORIGINS = ("INTRODUCED", "PRE-EXISTING", "UNKNOWN")
+READ_HINT = "path of each file that you read"
+_DISMISSED_AS = "the dismissed finding that this is again"
 _CHECK = "what you checked and saw, or what would settle it; 40 words"
 
 
 @dataclass(frozen=True)
 class PlannedAngle:
+    """One research angle that the planner chose."""
+
     focus: Annotated[str, Ask("what this angle examines, in a line", needed=True)]
     kind: Annotated[str, Ask(needed=True, choices=("judging", "inventory"))]
 
 
 @dataclass(frozen=True)
 class ResearchPlan:
+    """The planner's reply."""
+
     angles: Annotated[list[PlannedAngle], Ask(needed=True, bounds=(2, 4))]
     minutes: Annotated[int, Ask("minutes of research for each", needed=True, bounds=(1, 120))]
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """Whether a seat ran its check, and what it saw."""
+
     state: Annotated[str, Ask(needed=True, choices=STATES)]
     pointer: Annotated[str, Ask("what you ran and saw, or why you did not; 35 words", True)]
 
 
 @dataclass(frozen=True)
 class Check:
-    """Stage 3's, kept beside the proposer's evidence and never over it."""
+    """What Stage 3 checked and saw. It is kept beside the proposer's evidence and never over it."""
 
     text: str
     citations: list[Citation]
@@ -59,21 +67,32 @@ class Candidate:
     citations: Annotated[list[Citation], Ask()] = field(default_factory=list)
     status: Annotated[str, Ask(needed=True, choices=STATUSES, steps="discussion")] = ""
     origin: Annotated[str, Ask(choices=ORIGINS, steps="discussion")] = ""
+    dismissed_as: Annotated[str, Ask(_DISMISSED_AS, steps="discussion")] = ""
     id: str = ""
     proposed_severity: str = ""  # Stage 3 may change `severity`, and never this
     had_tools: bool = False
     could_run: bool = False
     checks: list[Check] = field(default_factory=list)
 
+    @property
+    def worst_rating(self) -> str:
+        """The worse of the severity that it was proposed with, and Stage 3's."""
+        return min(self.severity, self.proposed_severity or self.severity, key=SEVERITIES.index)
+
 
 @dataclass(frozen=True)
 class Research:
+    """A researcher's reply."""
+
     summary: Annotated[str, Ask("what you examined and found sound; 50 words", needed=True)]
     candidates: Annotated[list[Candidate], Ask(needed=True)]
+    read: Annotated[list[str], Ask(READ_HINT)] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """Stage 3's word on one finding."""
+
     id: Annotated[str, Ask("the candidate that states the finding best", needed=True)]
     status: Annotated[str, Ask(needed=True, choices=STATUSES)]
     check: Annotated[str, Ask(_CHECK, needed=True)]
@@ -83,11 +102,14 @@ class Assessment:
     rerun: Annotated[str, Ask("what its proof printed for you", choices=RERUNS)] = "NOT-RUN"
     origin: Annotated[str, Ask(choices=ORIGINS)] = ""
     severity: Annotated[str, Ask(choices=SEVERITIES)] = ""
+    dismissed_as: Annotated[str, Ask(_DISMISSED_AS)] = ""
     citations: Annotated[list[Citation], Ask()] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class SharedCause:
+    """One cause that Stage 3 sees behind several candidates."""
+
     ids: Annotated[list[str], Ask("ID of each finding that it explains", needed=True)]
     cause: Annotated[str, Ask("the root cause, with exact names; 25 words", needed=True)]
     fix: Annotated[str, Ask("the one change that fixes them all; 40 words", needed=True)]
@@ -105,6 +127,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Discussion(Comparison):
+    """Stage 3's reply."""
+
     statuses: Annotated[list[Assessment], Ask(needed=True)] = field(default_factory=list)
     causes: Annotated[list[SharedCause], Ask()] = field(default_factory=list)
     candidates: Annotated[list[Candidate], Ask()] = field(default_factory=list)
@@ -121,15 +145,20 @@ class BallotEntry:
     reason: Annotated[str, Ask("REJECT only: one sentence")]
     condition: Annotated[str, Ask("QUALIFY only")]
     note: Annotated[str, Ask("only if the fix is wrong or incomplete: what to do; 25 words")]
+    severity: Annotated[str, Ask("only for an item with a proposed severity", choices=SEVERITIES)]
 
 
 @dataclass(frozen=True)
 class BallotPaper:
+    """A voter's reply."""
+
     ballots: Annotated[list[BallotEntry], Ask(needed=True)]
 
 
 @dataclass(frozen=True)
 class Resolution:
+    """The resolver's ruling on one voter's condition."""
+
     item: Annotated[int, Ask("item number", needed=True)]
     voter: Annotated[int, Ask("voter number", needed=True)]
     status: Annotated[str, Ask(needed=True, choices=("MET", "NOT-MET", "OPEN"))]
@@ -139,4 +168,6 @@ class Resolution:
 
 @dataclass(frozen=True)
 class Resolutions:
+    """The resolver's reply."""
+
     resolutions: Annotated[list[Resolution], Ask(needed=True)]

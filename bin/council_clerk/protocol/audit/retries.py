@@ -1,30 +1,41 @@
-"""What survives from a seat's first reply when its retry leaves something out."""
+"""Makes sure that no finding vanishes between a seat's first reply and its retry."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any, Protocol, TypeVar
 
 from ...text import letters_only
+from ..desk import Answer
 from ..replies import Fault
 from ..result import cites_falsely
-from .replies import Candidate
 
 
-def _malformed(faults: Sequence[Fault]) -> int:
-    entries = {fault.entry for fault in faults}
-    return sum(len(entry) == 2 and entry[0] == "candidates" for entry in entries)
+class Reported(Protocol):
+    """A finding as a researcher or a checker reports it."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def where(self) -> str: ...
 
 
-def lost_candidate(flags: Sequence[Fault]) -> bool:
-    return bool(_malformed(flags)) or any(fault.rule == "lost" for fault in flags)
+R = TypeVar("R", bound=Reported)
+_CANDIDATE_LISTS = ("candidates", "new")
+_TITLE_KEY = re.compile(r"""(?i)["']title["']\s*:""")  # each candidate has one
 
 
-def carried_over(
-    retried: Sequence[Candidate], first: Sequence[Candidate], sent_back: Sequence[Fault]
-) -> tuple[list[Candidate], list[Fault]]:
-    """A sound candidate is restored. One with a false citation that is left out is withdrawn."""
-    malformed = _malformed(sent_back)
+def restore_candidates(
+    retried: Sequence[R], first: Sequence[R], sent_back: Sequence[Fault]
+) -> tuple[list[R], list[Fault]]:
+    """A retry's candidates, with the sound ones that it left out put back.
+
+    One with a false citation that the retry leaves out has been withdrawn.
+    """
+    malformed = _count_malformed(sent_back)
     places = Counter(candidate.where for candidate in first if not cites_falsely(candidate))
     places -= Counter(candidate.where for candidate in retried)
     if not places and len(retried) >= len(first) + malformed:  # a title may have been reworded
@@ -39,3 +50,23 @@ def carried_over(
     if new < malformed:
         return candidates, [Fault("a malformed candidate was left out, and not mended", "lost")]
     return candidates, []
+
+
+def may_have_lost_one(answer: Answer[Any], candidates: int) -> bool:
+    """Whether a seat began to report more findings than the `candidates` that were counted."""
+    if _count_malformed(answer.flags) or any(fault.rule == "lost" for fault in answer.flags):
+        return True
+    for text in answer.unreadable:
+        begun = len(_TITLE_KEY.findall(text))
+        # Nothing can be told from a researcher's prose, so it is taken to hold a finding.
+        if "{" not in text and answer.task.step.name == "research":
+            begun = 1
+        if begun > candidates:
+            return True
+    return False
+
+
+def _count_malformed(faults: Sequence[Fault]) -> int:
+    """How many candidates these faults cost."""
+    entries = {fault.entry for fault in faults}
+    return sum(len(entry) == 2 and entry[0] in _CANDIDATE_LISTS for entry in entries)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from dataclasses import replace
 
-from ...model import SEVERITIES
 from ...typed import from_json
 from ..collator import group_duplicates
 from ..desk import Desk
@@ -21,22 +20,26 @@ from .vote import hold_vote, resolve_conditions
 
 
 def hold_audit(desk: Desk) -> Findings:
+    """Runs the six stages in order."""
     docket = Docket()
     if desk.plan.reopens:
-        _reassess(desk, docket)
+        _reassess_open_items(desk, docket)
     else:
         run_research(desk, docket)
         if not docket.stopped:
-            check_candidates(desk, docket, {})
-            _collate(desk, docket)
+            check_candidates(desk, docket, conditions={})
+            _collate_items(desk, docket)
     if docket.on_ballot():
         hold_vote(desk, docket)
         resolve_conditions(desk, docket)
     return conclude_audit(desk, docket)
 
 
-def _collate(desk: Desk, docket: Docket) -> None:
-    """Stage 4. Refuted candidates stay out, so that none can take a sound one down with it."""
+def _collate_items(desk: Desk, docket: Docket) -> None:
+    """Stage 4: merges duplicate candidates into items, and numbers them.
+
+    Refuted candidates are merged with nothing, so that none can take a sound one down with it.
+    """
     entries, refuted = {}, []
     for key, candidate in docket.candidates.items():
         if key not in docket.duplicates:  # it has no status, or goes with the one checked
@@ -44,22 +47,24 @@ def _collate(desk: Desk, docket: Docket) -> None:
         if candidate.status == REFUTED:
             refuted.append([key])
         else:
-            entries[key] = [candidate.title, candidate.where]
+            entries[key] = [candidate.title, candidate.where, candidate.given]
     groups, docket.collation = group_duplicates(desk, entries)
     items = []
     for group in groups + refuted:
         keys = list(group)
         for key in group:
             keys += docket.duplicates[key]
-        items.append(docket.merged(keys, 0))
-    items.sort(key=lambda item: (item.status == REFUTED, SEVERITIES.index(item.severity)))
+        items.append(docket.merge(keys, number=0))
+    items.sort(key=lambda item: (item.status == REFUTED, not item.is_on_ballot, item.rank))
     docket.items = [replace(item, item=number) for number, item in enumerate(items, 1)]
 
 
-def _reassess(desk: Desk, docket: Docket) -> None:
-    """A reopened audit puts only its open items through Stage 3 again."""
+def _reassess_open_items(desk: Desk, docket: Docket) -> None:
+    """Puts a reopened audit's open items through Stage 3 again, and carries the others over."""
     prior = from_json(Findings, desk.texts.prior)
+    prior = replace(prior, items=[item for item in prior.items if not item.from_check])
     docket.angles, docket.unreviewed = prior.angles, list(prior.unreviewed)
+    docket.read, docket.unread = prior.read, prior.unread
     docket.carried = [item for item in prior.items if not item.open]
     reopened, conditions = [item for item in prior.items if item.open], {}
     for item in reopened:
@@ -70,7 +75,7 @@ def _reassess(desk: Desk, docket: Docket) -> None:
     for cause in prior.causes:
         ids = [item.proposed_by[0] for item in prior.items if item.item in cause.items]
         docket.causes.append(SharedCause(ids, cause.cause, cause.fix))
-    spare_numbers = itertools.count(len(prior.items) + 1)
+    spare_numbers = itertools.count(max(desk.plan.next_number, len(prior.items) + 1))
     for item in reopened:
         group = item.proposed_by
         if not all(docket.candidates[key].status for key in group):
@@ -78,9 +83,9 @@ def _reassess(desk: Desk, docket: Docket) -> None:
             continue
         refuted = [key for key in group if docket.candidates[key].status == REFUTED]
         sound = [key for key in group if key not in refuted]
-        docket.items.append(docket.merged(sound or refuted, item.item))
+        docket.items.append(docket.merge(sound or refuted, item.item))
         if sound and refuted:  # as in Stage 4, a refuted candidate falls alone
-            docket.items.append(docket.merged(refuted, next(spare_numbers)))
+            docket.items.append(docket.merge(refuted, next(spare_numbers)))
 
 
 PROTOCOL = Protocol(audit_agenda, hold_audit, Findings, recount_audit)

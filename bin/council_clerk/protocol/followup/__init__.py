@@ -1,1 +1,1 @@
-"""The two protocols with one seat, each of which follows a finished run: recheck and ask."""
+"""The protocols that follow a finished run: fix, recheck and ask."""

@@ -13,33 +13,33 @@ from ..replay import Protocol, load_result
 from ..result import UNVERIFIED, VERIFIED, Solo
 from .values import FollowUpAnswer
 
-ASK = Step("ask", "Question", "high", writes=500)
+ASK = Step(name="ask", stage="Question", tier="high")
 CHAIR = "chair"
-RECORD_TOKENS = 5000
 
 
 def ask_agenda(plan: Plan, members: Mapping[str, Member]) -> list[AgendaEntry]:
-    reads = RECORD_TOKENS if plan.follows else 0
+    """The one step of a question: to a member if one was named, else to the chair."""
     if not plan.panel.members:
-        return [single_seat(ASK, CHAIR, reads)]
+        return [single_seat(ASK, CHAIR)]
     member = members[plan.panel.members[0]]
-    return [single_seat(ASK._replace(tier=member.tier), member.id, reads)]
+    return [single_seat(ASK._replace(tier=member.tier), member.id)]
 
 
 def answer_question(desk: Desk) -> FollowUpAnswer:
+    """Has one seat answer: from the record of a run, or alone."""
     plan, fill = desk.plan, desk.prompter.fill
-    sitting = ask_agenda(plan, desk.texts.members)[0]
-    (seat,) = sitting.seats
+    entry = ask_agenda(plan, desk.texts.members)[0]
+    (seat,) = entry.seats
     member = desk.texts.members.get(seat)
     job, voice = "", fill("ask-chair")
     if member:
         voice = fill("ask-member", name=member.name, method=member.method)
         job = fill("ask-alone", headings=as_data(member.headings))
     if plan.follows:
-        job = fill("ask-record", record=as_data(_record(desk.texts.prior)))
+        job = fill("ask-record", record=as_data(_record_view(desk.texts.prior)))
     form = Form(Solo, ASK.name)
     prompt = desk.prompter.prompt(ASK.name, seat, form, job=job, voice=voice)
-    said = desk.ask_one(Task("ask", seat, sitting.step, prompt, form)).value
+    said = desk.ask_one(Task("ask", seat, entry.step, prompt, form)).value
     name = member.name if member else ""
     who = name or "The chair"
     if said is None:
@@ -51,7 +51,8 @@ def answer_question(desk: Desk) -> FollowUpAnswer:
     return FollowUpAnswer(VERIFIED, headline, member=name, text=said.answer)
 
 
-def _record(stored: Json) -> dict[str, object]:
+def _record_view(stored: Json) -> dict[str, object]:
+    """A finished run as the seat is shown it."""
     result = load_result(stored)
     run, news = result.run, "supposed" if result.run.what_if else "added since"
     return {
@@ -64,6 +65,7 @@ def _record(stored: Json) -> dict[str, object]:
 
 
 def recount_answer(response: FollowUpAnswer) -> list[str]:
+    """Where a stored answer's status differs from its text."""
     if (response.status == VERIFIED) == bool(response.text):
         return []
     return ["the status does not follow from the answer"]

@@ -1,0 +1,134 @@
+"""Puts a review's result beside the files as they are now, and all that has been said since."""
+
+from __future__ import annotations
+
+import functools
+import time
+from dataclasses import replace
+from typing import TypeVar
+
+from ..changes.snapshots import commit_holding, current_snapshot, files_changed_since
+from ..protocol.audit.values import Findings, Item
+from ..protocol.followup.values import Checked
+from ..protocol.gate import judge_gate
+from ..protocol.result import VERIFIED, Outcome, Result
+from ..protocol.status import Reviewed, Standing, Status
+from ..record import events
+from ..record.decisions import RunOutline, parent_key, read_outline, related_runs
+from ..record.run import Run
+from ..record.standing import ReviewHistory, review_history
+from .result import log_entry, result_of
+
+R = TypeVar("R", bound=Reviewed)
+NO_AUDIT = "the audit that this follows is not in this project"
+NOTHING_READ = "no file is known to have been read; name some with --branch, --path or --file"
+NO_SNAPSHOT = "there is no snapshot of the files that were read, so they may have changed"
+
+
+def standing_of(audit: Run) -> list[Standing]:
+    """How each finding of an audit now stands."""
+    files_now = functools.partial(current_snapshot, audit.project)
+    return review_history(related_runs(audit), read_outline(audit.folder), files_now).standing
+
+
+def next_finding_number(audit: Run) -> int:
+    """The first number that no finding of this audit, or of its checks, has yet."""
+    outcome = current_result(audit).outcome
+    items = outcome.items if isinstance(outcome, Findings) else []
+    return max((item.item for item in items), default=0) + 1
+
+
+def current_result(run: Run, gate: bool = False, fail_on: str | None = None) -> Result[Outcome]:
+    """A finished run's result as it now stands. `gate` or `fail_on` adds a gate to it."""
+    return with_status(run, result_of(run), gate, fail_on)
+
+
+def with_status(
+    run: Run, result: Result[Outcome], gate: bool = False, fail_on: str | None = None
+) -> Result[Outcome]:
+    """Fills in how an audit, a fix or a recheck stands, and its gate. Others come back as they are.
+
+    An audit also gains the findings of its later checks, so that reports can show them.
+    """
+    outcome = result.outcome
+    if not isinstance(outcome, Reviewed):
+        return result
+    is_gated = gate or bool(fail_on) or run.plan.gate
+    status = Status(gaps=[NO_AUDIT])
+    if review := _Review.around(run, result):
+        status = review.status(is_gated)
+        if isinstance(outcome, Findings):
+            own = [item for item in outcome.items if not item.from_check]
+            outcome = replace(outcome, items=own + review.later_findings())
+    status = replace(status, fail_on=fail_on or run.plan.fail_on)
+    judged = replace(outcome, now=status, gate=judge_gate(status) if is_gated else None)
+    return Result(result.run, judged)
+
+
+class _Review:
+    """An audit and its checks, seen from one of those runs, which may be just concluding."""
+
+    def __init__(
+        self, run: Run, outcome: Outcome, audit: RunOutline, history: ReviewHistory
+    ) -> None:
+        self._project = run.project
+        self._outcomes = {run.folder: outcome}
+        self._audit = audit
+        self._history = history
+
+    @classmethod
+    def around(cls, run: Run, result: Result[Outcome]) -> _Review | None:
+        """The review that this run is part of, or None if its audit is not here."""
+        own, runs = read_outline(run.folder), related_runs(run)
+        if own.conclusion is None:
+            own = own._replace(tail=[events.Concluded(at=time.time(), entry=log_entry(result))])
+            runs.add(own)
+        audit = runs.runs.get(parent_key(run.plan)) if run.plan.follows else own
+        if audit is None:
+            return None
+        files_now = functools.partial(current_snapshot, run.project)
+        return cls(run, result.outcome, audit, review_history(runs, audit, files_now))
+
+    def status(self, is_gated: bool) -> Status:
+        """The evidence for and against a pass."""
+        history, findings = self._history, self._outcome_of(self._audit, Findings)
+        unread, gaps = dict(findings.unread), findings.gaps()
+        if history.judge is not self._audit:
+            checked = self._outcome_of(history.judge, Checked)
+            unread.update(checked.unread)
+            gaps += checked.unreviewed
+        if history.checks and self._outcome_of(history.checks[-1], Checked).status != VERIFIED:
+            gaps.append(f"nobody reported in {history.checks[-1].folder.name}")
+        plan = history.judge.plan
+        changed = files_changed_since(self._project, plan, history.snapshot)
+        # These two say nothing against an audit that was never meant to pass a change.
+        change = self._audit.plan.change
+        had_something_to_read = change is None or bool(change.files)
+        if is_gated and had_something_to_read and not (findings.read or findings.unread):
+            gaps.append(NOTHING_READ)
+        if is_gated and changed is None:
+            gaps.append(NO_SNAPSHOT)
+        return Status(
+            standing=history.standing,
+            unread=unread,
+            gaps=gaps,
+            changed=changed or [],
+            commit=commit_holding(self._project, plan, history.snapshot),
+        )
+
+    def later_findings(self) -> list[Item]:
+        """The faults that checks found, under the numbers that they stand by."""
+        items = []
+        for check in self._history.checks:
+            numbers = self._history.numbers[check.key]
+            for sighting, number in zip(self._outcome_of(check, Checked).new, numbers):
+                items.append(replace(sighting, item=number).as_item())
+        return items
+
+    def _outcome_of(self, run: RunOutline, kind: type[R]) -> R:
+        """The stored outcome of one of the review's runs, read once."""
+        if run.folder not in self._outcomes:
+            self._outcomes[run.folder] = result_of(Run(run.folder)).outcome
+        outcome = self._outcomes[run.folder]
+        assert isinstance(outcome, kind)
+        return outcome
