@@ -28,6 +28,8 @@ class Ask(NamedTuple):
 
 @dataclass(frozen=True)
 class Citation:
+    """A quote that a seat gave with its file and line, and what the clerk found there."""
+
     path: Annotated[str, Ask("a project file or attachment; not this task", needed=True)]
     line: Annotated[int, Ask("line number")] = 0
     quote: Annotated[str, Ask("exact text from that line")] = ""
@@ -39,10 +41,12 @@ class Citation:
 
     @property
     def holds(self) -> bool:
+        """Whether the clerk found the quote in the file."""
         return self.check == "ok"
 
     @property
     def is_false(self) -> bool:
+        """Whether the clerk looked, and the quote is not there."""
         return self.check.startswith("FALSE")
 
     @property
@@ -57,6 +61,8 @@ class Citation:
 
 @dataclass(frozen=True)
 class ChangedFile:
+    """One file of a change, with its counts of lines added and removed."""
+
     path: str
     added: int
     removed: int
@@ -122,6 +128,8 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Route:
+    """The provider, model and reasoning mode that answer for a seat."""
+
     provider: str = HOST
     model: str = ""
     reasoning_mode: str = ""
@@ -132,6 +140,8 @@ class Route:
 
 @dataclass(frozen=True)
 class Member:
+    """One member of the panel: a method of reasoning, read from its file."""
+
     id: str
     name: str
     lens: str
@@ -238,10 +248,12 @@ class Plan:
 
     @property
     def is_audit(self) -> bool:
+        """Whether it is an audit."""
         return self.protocol == "audit"
 
     @property
     def is_panel(self) -> bool:
+        """Whether it is a panel."""
         return self.protocol == "panel"
 
     @property
@@ -251,6 +263,7 @@ class Plan:
 
     @property
     def is_fix(self) -> bool:
+        """Whether its seats edit the project."""
         return self.protocol == "fix"
 
     @property
@@ -268,9 +281,10 @@ class Plan:
         return f"{PROOFS}/{self.seed:08x}"
 
     def shuffled(self, things: Iterable[T], reader: str) -> list[T]:
-        """An order for one reader. It uses a hash, as `random` may change between Pythons."""
+        """The things in an order of one reader's own. A hash gives it, as `random` may change."""
 
         def rank(pair: tuple[int, T]) -> bytes:
+            """A sort key that depends only on the run, the reader and the position."""
             return hashlib.sha256(f"{self.seed}/{reader}/{pair[0]}".encode()).digest()
 
         return [thing for _, thing in sorted(enumerate(things), key=rank)]

@@ -63,11 +63,13 @@ def assemble_result(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Resu
     """Joins a protocol's outcome with the facts of how the run went."""
     plan, replies = run.plan, run.logged(events.Answered)
     asked = {answer.task.seat for answer in desk.answers}
-    seats = [_seat(run, desk, seat) for seat in plan.seats if seat in asked]
-    voices = _voices(desk, seats)
+    seats = [_describe_seat(run, desk, seat) for seat in plan.seats if seat in asked]
+    voices = _deliberating_models(desk, seats)
     families = sorted({model_family(by.model) for by in voices if by.model})
     if outcome.firmness:
-        outcome = replace(outcome, firmness=[*outcome.firmness, _sameness(voices, families)])
+        outcome = replace(
+            outcome, firmness=[*outcome.firmness, _describe_sameness(voices, families)]
+        )
     review_on, reopens = plan.review_on, None
     if outcome.review_in_days and not (review_on or plan.what_if):
         review_on = str(date.fromisoformat(plan.created[:10]) + timedelta(outcome.review_in_days))
@@ -93,16 +95,16 @@ def assemble_result(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Resu
         replay=plan.replay,
         reopens=reopens,
         review_on=review_on,
-        degraded=_absences(desk, seats) + _flags(desk) + _mishaps(run),
+        degraded=_absence_lines(desk, seats) + _fault_lines(desk) + _mishap_lines(run),
         seats=seats,
         families=families,
         provider_spread=min(5, max(1, len(families))) if voices else 0,
         replies=dict(Counter(VIA[reply.via] for reply in replies)),
-        blindness=_blindness(desk, replies),
-        citations=_citations(desk),
+        blindness=_kind_of_blindness(desk, replies),
+        citations=_all_citations(desk),
         sent_back=sent_back,
         verbatim=verbatim,
-        usage=_usage(run, desk),
+        usage=_total_usage(run, desk),
         what_if=plan.what_if,
         change=plan.change,
         masked=plan.masked,
@@ -113,7 +115,7 @@ def assemble_result(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Resu
 
 
 def log_entry(result: Result[Outcome]) -> events.Entry:
-    """What `list` needs, small enough to read for a thousand runs."""
+    """What `list` needs of a result, small enough to read for a thousand runs."""
     run, outcome = result.run, result.outcome
     held = {(cited.path, cited.found, cited.sum) for cited in run.citations if cited.sum}
     return events.Entry(
@@ -127,6 +129,7 @@ def log_entry(result: Result[Outcome]) -> events.Entry:
 
 
 def model_family(model: str) -> str:
+    """The family that a model's name belongs to, such as claude or gpt."""
     name = model.lower().rpartition("/")[2]
     for known, pattern in FAMILIES.items():
         if re.search(pattern, name):
@@ -134,15 +137,18 @@ def model_family(model: str) -> str:
     return re.split("[^a-z]", name)[0] or name
 
 
-def _name(desk: Desk, seat: str) -> str:
+def _seat_name(desk: Desk, seat: str) -> str:
+    """A seat's name as users see it: a member's own, or else the seat's id."""
     return desk.texts.members[seat].name if seat in desk.texts.members else seat
 
 
-def _who(desk: Desk, answer: Answer[Any]) -> str:
-    return f"{_name(desk, answer.task.seat)} ({answer.task.step.stage})"
+def _seat_and_stage(desk: Desk, answer: Answer[Any]) -> str:
+    """A seat's name with the stage in which it gave this answer."""
+    return f"{_seat_name(desk, answer.task.seat)} ({answer.task.step.stage})"
 
 
-def _seat(run: Run, desk: Desk, seat: str) -> Seat:
+def _describe_seat(run: Run, desk: Desk, seat: str) -> Seat:
+    """Who was meant to answer for a seat, and who really did."""
     requested, answerers, substituted = run.plan.seats[seat], [], False
     for call in desk.calls.values():
         reply = run.settled[call.id]
@@ -152,7 +158,7 @@ def _seat(run: Run, desk: Desk, seat: str) -> Seat:
                 substituted = True
     return Seat(
         seat=seat,
-        name=_name(desk, seat),
+        name=_seat_name(desk, seat),
         requested=str(requested),
         reasoning_mode=requested.reasoning_mode,
         answered_by=list(dict.fromkeys(answerers)),
@@ -161,7 +167,7 @@ def _seat(run: Run, desk: Desk, seat: str) -> Seat:
     )
 
 
-def _voices(desk: Desk, seats: Sequence[Seat]) -> list[Answerer]:
+def _deliberating_models(desk: Desk, seats: Sequence[Seat]) -> list[Answerer]:
     """Whoever answered for a seat that deliberated, as against drafting, collating or chairing."""
     deliberated = set(desk.plan.panel.members)
     deliberated.update(answer.task.seat for answer in desk.answers if answer.task.step.blind)
@@ -172,7 +178,8 @@ def _voices(desk: Desk, seats: Sequence[Seat]) -> list[Answerer]:
     return voices
 
 
-def _sameness(voices: Sequence[Answerer], families: Sequence[str]) -> str:
+def _describe_sameness(voices: Sequence[Answerer], families: Sequence[str]) -> str:
+    """A sentence on whether the seats were one model, and so may share its errors."""
     if len(families) > 1:
         return f"{len(families)} model families answered."
     if not families and {by.provider for by in voices} == {HOST}:
@@ -184,25 +191,28 @@ def _sameness(voices: Sequence[Answerer], families: Sequence[str]) -> str:
     return "Some seats' models were not reported."
 
 
-def _blindness(desk: Desk, replies: Sequence[events.Answered]) -> str:
+def _kind_of_blindness(desk: Desk, replies: Sequence[events.Answered]) -> str:
+    """ "enforced" if no blind seat had tools, "requested" if one had, "" if none was blind."""
     blind = [reply for reply in replies if desk.calls[reply.call].task.step.blind]
     if not blind:
         return ""
     return "requested" if any(reply.had_tools for reply in blind) else "enforced"
 
 
-def _citations(desk: Desk) -> list[Citation]:
+def _all_citations(desk: Desk) -> list[Citation]:
+    """Every citation in the replies that counted, each with its seat."""
     cited = []
     for answer in desk.answers:
         cited += [replace(each, seat=answer.task.seat) for each in citations_in(answer.value)]
     return cited
 
 
-def _absences(desk: Desk, seats: Sequence[Seat]) -> list[str]:
+def _absence_lines(desk: Desk, seats: Sequence[Seat]) -> list[str]:
+    """A line for each group of seats that went missing or were answered by a stand-in."""
     groups: dict[tuple[str, str], list[str]] = {}
     for answer in desk.answers:
         if answer.missing:
-            groups.setdefault(("Missing", answer.missing), []).append(_who(desk, answer))
+            groups.setdefault(("Missing", answer.missing), []).append(_seat_and_stage(desk, answer))
     for seat in seats:
         if seat.substituted:
             actual = dict.fromkeys(str(Route(by.provider, by.model)) for by in seat.answered_by)
@@ -214,12 +224,13 @@ def _absences(desk: Desk, seats: Sequence[Seat]) -> list[str]:
     return lines
 
 
-def _flags(desk: Desk) -> list[str]:
+def _fault_lines(desk: Desk) -> list[str]:
+    """A line that names the seats whose replies still had faults after the retry."""
     flagged = []
     for answer in desk.answers:
         rules = dict.fromkeys(RULES_IN_WORDS.get(flag.rule, flag.rule) for flag in answer.flags)
         if rules:
-            flagged.append(f"{_who(desk, answer)}: {', '.join(rules)}")
+            flagged.append(f"{_seat_and_stage(desk, answer)}: {', '.join(rules)}")
     if not flagged:
         return []
     return [
@@ -227,7 +238,8 @@ def _flags(desk: Desk) -> list[str]:
     ]
 
 
-def _mishaps(run: Run) -> list[str]:
+def _mishap_lines(run: Run) -> list[str]:
+    """Lines on models that refused their tools, and on replies that came too late."""
     lines, toolless = [], []
     for reply in run.logged(events.Answered):
         if reply.refused_tools:
@@ -243,7 +255,8 @@ def _mishaps(run: Run) -> list[str]:
     return lines
 
 
-def _usage(run: Run, desk: Desk) -> Usage:
+def _total_usage(run: Run, desk: Desk) -> Usage:
+    """The calls, steps, bytes, time and tokens that the run used."""
     spent = run.spent
     last = max((event.at for event in run.settled.values()), default=run.opened.at)
     return Usage(

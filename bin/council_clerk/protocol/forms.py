@@ -16,9 +16,11 @@ NONE = "NONE"
 
 
 class Form(Generic[V]):
+    """The shape of one task's reply: its dataclass, and a JSON Schema that the task may narrow."""
+
     def __init__(self, kind: type[V], step: str, without: Collection[str] = ()) -> None:
         self.kind = kind
-        self.schema: Json = {"title": step, **_schema(kind, Ask(), step, without)}
+        self.schema: Json = {"title": step, **_schema_of_type(kind, Ask(), step, without)}
         self.aliases: dict[str, str] = {}  # other ways to name a choice
 
     def part(self, path: str) -> Json:
@@ -34,12 +36,15 @@ class Form(Generic[V]):
         return cast("Form[W]", self)
 
     def has(self, name: str) -> bool:
+        """Whether the reply has a field of this name."""
         return name in self.schema["properties"]
 
     def offer(self, path: str, choices: Sequence[str]) -> None:
+        """Limits a field to these choices."""
         self.part(path)["enum"] = list(choices)
 
     def know_as(self, alias: str, choice: str) -> None:
+        """Lets a seat name a choice by another text, such as an option's own words."""
         self.aliases[alias] = choice
 
 
@@ -51,20 +56,23 @@ def asked_fields(kind: Any) -> Iterator[tuple[str, Any, Ask]]:
             yield field.name, inner, ask
 
 
-def _schema(kind: Any, ask: Ask, step: str, without: Collection[str]) -> Json:
+def _schema_of_type(kind: Any, ask: Ask, step: str, without: Collection[str]) -> Json:
+    """The JSON Schema of one type, as its `Ask` mark narrows it."""
     origin = get_origin(kind)
     if origin is Union:
-        return _schema(get_args(kind)[0], ask, step, without)
+        return _schema_of_type(get_args(kind)[0], ask, step, without)
     if origin is dict:
         return {"type": "object"}
     if origin is list:
-        entry = _schema(get_args(kind)[0], Ask(ask.hint, choices=ask.choices), step, without)
-        return {"type": "array", "items": entry, **_bounds(ask, "minItems", "maxItems")}
+        entry = _schema_of_type(
+            get_args(kind)[0], Ask(ask.hint, choices=ask.choices), step, without
+        )
+        return {"type": "array", "items": entry, **_schema_bounds(ask, "minItems", "maxItems")}
     if dataclasses.is_dataclass(kind):
-        return _object(kind, step, without)
+        return _schema_of_dataclass(kind, step, without)
     schema: Json = {"type": "string"}
     if kind is int:
-        schema = {"type": "integer", **_bounds(ask, "minimum", "maximum")}
+        schema = {"type": "integer", **_schema_bounds(ask, "minimum", "maximum")}
     elif ask.choices:
         schema["enum"] = list(ask.choices)
     elif ask.needed:
@@ -74,23 +82,25 @@ def _schema(kind: Any, ask: Ask, step: str, without: Collection[str]) -> Json:
     return schema
 
 
-def _object(kind: Any, step: str, without: Collection[str]) -> Json:
+def _schema_of_dataclass(kind: Any, step: str, without: Collection[str]) -> Json:
+    """The JSON Schema of a dataclass, with only the fields that this step asks for."""
     required, properties = [], {}
     for name, inner, ask in asked_fields(kind):
         if name in without or (ask.steps and step not in ask.steps.split()):
             continue
-        properties[name] = _schema(inner, ask, step, without)
+        properties[name] = _schema_of_type(inner, ask, step, without)
         if ask.needed:
             required.append(name)
     return {"type": "object", "required": required, "properties": properties}
 
 
-def _bounds(ask: Ask, least: str, most: str) -> Json:
+def _schema_bounds(ask: Ask, least: str, most: str) -> Json:
+    """A mark's bounds under these two schema keywords, or nothing if it has none."""
     return dict(zip((least, most), ask.bounds or ()))
 
 
 def placeholder_shape(schema: Json) -> str:
-    """A schema as a reply made of placeholders. There is no example that a seat could copy."""
+    """A schema as a reply made of placeholders, with no example that a seat could copy."""
     if schema["type"] == "array":
         return f"[{placeholder_shape(schema['items'])}]"
     if schema["type"] == "object":

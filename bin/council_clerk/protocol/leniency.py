@@ -20,13 +20,14 @@ _LABELLED = rf"(?is){_MARKUP}*(?:option )?([a-z]){_MARKUP}{{0,2}}(?:[:.()：–�
 
 
 def forgive_slips(value: Any, schema: Json, aliases: Mapping[str, str], name: str = "") -> Any:
+    """A reply's JSON with each slip mended that has only one reading under the schema."""
     kind = schema["type"]
     if kind == "object" and isinstance(value, dict):
-        return _object(value, schema, aliases)
+        return _mend_object(value, schema, aliases)
     if kind == "array":
-        return _array(value, schema, aliases, name)
+        return _mend_list(value, schema, aliases, name)
     if kind == "integer":
-        return _integer(value, name)
+        return _mend_integer(value, name)
     if kind != "string" or not isinstance(value, str):
         return value
     if name == "proof" and is_empty(value):
@@ -36,12 +37,12 @@ def forgive_slips(value: Any, schema: Json, aliases: Mapping[str, str], name: st
     if is_blank(value):
         return ""
     if "enum" in schema:
-        return _choice(value.strip(), schema["enum"], aliases, name)
+        return _match_choice(value.strip(), schema["enum"], aliases, name)
     return value.strip()
 
 
-def _object(value: Json, schema: Json, aliases: Mapping[str, str]) -> Json:
-    """Unknown keys go, and so does an optional field that is empty."""
+def _mend_object(value: Json, schema: Json, aliases: Mapping[str, str]) -> Json:
+    """Mends an object. Unknown keys go, and so does an optional field that is empty."""
     given = {letters_only(key): part for key, part in value.items()}
     tidy = {}
     for name, part in schema["properties"].items():
@@ -55,7 +56,8 @@ def _object(value: Json, schema: Json, aliases: Mapping[str, str]) -> Json:
     return tidy
 
 
-def _array(value: Any, schema: Json, aliases: Mapping[str, str], name: str) -> Any:
+def _mend_list(value: Any, schema: Json, aliases: Mapping[str, str], name: str) -> Any:
+    """Mends a list: null is empty, a lone entry gets its brackets, and unused entries go."""
     if value in (None, ""):
         return []
     if isinstance(value, (str, dict)):
@@ -70,7 +72,7 @@ def _array(value: Any, schema: Json, aliases: Mapping[str, str], name: str) -> A
 
 
 def _is_unused(value: Any) -> bool:
-    """Judged as it was sent: an entry whose keys are all unknown is malformed, and not empty."""
+    """Whether a list's entry was sent blank. One with only unknown keys is malformed instead."""
     if isinstance(value, dict):
         return all(map(_is_unused, value.values()))
     if isinstance(value, str):
@@ -78,7 +80,8 @@ def _is_unused(value: Any) -> bool:
     return not value
 
 
-def _integer(value: Any, name: str) -> Any:
+def _mend_integer(value: Any, name: str) -> Any:
+    """Mends a whole number that was written as 3.0 or "3"."""
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if name == "line" and not isinstance(value, int):
@@ -90,12 +93,12 @@ def _integer(value: Any, name: str) -> Any:
     return value
 
 
-def _choice(typed: str, choices: Sequence[str], aliases: Mapping[str, str], name: str) -> str:
+def _match_choice(typed: str, choices: Sequence[str], aliases: Mapping[str, str], name: str) -> str:
     """The one choice that the text names, or else the text, for the schema to refuse."""
     if typed in choices or typed.endswith(("?", "？")):
         return typed
-    known = _spellings(tuple(choices), tuple(aliases.items()))
-    if named := known.get(_spelling(typed)):
+    known = _choices_by_spelling(tuple(choices), tuple(aliases.items()))
+    if named := known.get(_plain_spelling(typed)):
         return named[0] if len(set(named)) == 1 else typed
     if is_empty(typed):
         return ""
@@ -105,12 +108,12 @@ def _choice(typed: str, choices: Sequence[str], aliases: Mapping[str, str], name
     labelled = re.fullmatch(_LABELLED, typed)
     if labelled and labelled[1].upper() in choices:  # "A: Ship it", but not "A: <B's text>"
         letter = labelled[1].upper()
-        return letter if letter in known.get(_spelling(labelled[2]), [letter]) else typed
+        return letter if letter in known.get(_plain_spelling(labelled[2]), [letter]) else typed
     return typed
 
 
 @functools.lru_cache  # a reply may have an entry for each of hundreds of choices
-def _spellings(
+def _choices_by_spelling(
     choices: tuple[str, ...], aliases: tuple[tuple[str, str], ...]
 ) -> Mapping[str, list[str]]:
     """Each spelling, and every choice that it may mean."""
@@ -119,16 +122,17 @@ def _spellings(
         names += [(choice, choice), (f"option {choice}", choice)]
     known: dict[str, list[str]] = {}
     for name, choice in names:
-        known.setdefault(_spelling(name), []).append(choice)
+        known.setdefault(_plain_spelling(name), []).append(choice)
     return known
 
 
-def _spelling(text: str) -> str:
-    """Without case, markup or separators. Signs stay: C++ is not C#, nor the letter C."""
+def _plain_spelling(text: str) -> str:
+    """A text without case, markup or separators. Signs stay, since C++ is not C#."""
     bare = re.sub(_MARKUP, "", unicodedata.normalize("NFKC", text)).casefold()
     return re.sub(r"(?<=\w)[-‐–—:,](?=[^\W\d])", "", bare).rstrip(".。!:,;")
 
 
 def _holds_name(typed: str, name: str) -> bool:
+    """Whether a text holds a member's name as whole words."""
     pattern = r"[\W_]*".join(map(re.escape, name.split()))
     return bool(re.search(rf"(?<![a-z0-9]){pattern}(?![a-z0-9])", typed, re.I))

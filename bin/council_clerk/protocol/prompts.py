@@ -21,23 +21,23 @@ WHOLE_DIFF_BYTES = 60_000  # a larger diff is split among an audit's researchers
 def as_data(value: Any) -> str:
     """A value as compact JSON, so that any text in it stays data."""
     # One field a line: file-reading tools cut very long lines.
-    text = json.dumps(_compact(value), ensure_ascii=False, indent=0)
+    text = json.dumps(_without_empty_fields(value), ensure_ascii=False, indent=0)
     return text.replace("{\n", "{").replace("[\n", "[").replace("\n}", "}").replace("\n]", "]")
 
 
-def _compact(value: Any) -> Any:
+def _without_empty_fields(value: Any) -> Any:
     """Plain JSON with no empty field."""
     if isinstance(value, Citation):
         return f"{value.place} {value.quote}".strip()
     if dataclasses.is_dataclass(value):
         value = vars(value)
     if isinstance(value, (list, tuple)):
-        return [_compact(part) for part in value]
+        return [_without_empty_fields(part) for part in value]
     if not isinstance(value, dict):
         return value
     filled = {}
     for key, part in value.items():
-        part = _compact(part)
+        part = _without_empty_fields(part)
         if part not in ("", [], {}, None):
             filled[key] = part
     return filled

@@ -37,6 +37,8 @@ Place = tuple[Union[str, int], ...]
 
 
 class Fault(NamedTuple):
+    """One thing wrong with a reply. Its text goes into the retry's prompt."""
+
     text: str
     rule: str = "form"
     fatal: bool = False  # a reply that keeps a lesser fault still counts, flagged
@@ -53,6 +55,8 @@ class Parsed(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading(Generic[V]):
+    """What a reply says, and what is wrong with it."""
+
     value: V | None  # None after a fatal fault
     faults: list[Fault]
 
@@ -77,9 +81,9 @@ def _parse_against(text: str, schema_text: str, aliases: tuple[tuple[str, str], 
         return Parsed({}, [Fault(str(error), fatal=True)], [])
     faults = []
     for problem in Draft202012Validator(schema).iter_errors(data):
-        faults.append(_fault(tuple(problem.absolute_path), _explain(problem)))
-    for place in _echoes(data, schema, ()):
-        faults.append(_fault(place, "this is a placeholder; write your own words"))
+        faults.append(_fault_at(tuple(problem.absolute_path), _explain_schema_error(problem)))
+    for place in _echoed_placeholders(data, schema, ()):
+        faults.append(_fault_at(place, "this is a placeholder; write your own words"))
     cited = [from_json(Citation, entry) for entry in cited_in(data)]
     # From the end, so that each deletion leaves the other places as they are.
     for entry in sorted({fault.entry for fault in faults if fault.entry}, reverse=True):
@@ -90,7 +94,8 @@ def _parse_against(text: str, schema_text: str, aliases: tuple[tuple[str, str], 
     return Parsed(data, faults, cited)
 
 
-def _fault(place: Place, problem: str) -> Fault:
+def _fault_at(place: Place, problem: str) -> Fault:
+    """A fault at one place in a reply: fatal, unless dropping one list entry removes it."""
     names = [str(key + 1) if isinstance(key, int) else key for key in place]
     text = f"{'.'.join(names) or 'reply'}: {problem}"
     for index in reversed(range(len(place) - 1)):
@@ -99,7 +104,8 @@ def _fault(place: Place, problem: str) -> Fault:
     return Fault(text, fatal=True)
 
 
-def _explain(error: Any) -> str:
+def _explain_schema_error(error: Any) -> str:
+    """A schema error in words that tell a seat what to send instead."""
     rule, wanted = error.validator, error.validator_value
     if rule == "required":
         return "missing " + ", ".join(key for key in wanted if key not in error.instance)
@@ -108,13 +114,14 @@ def _explain(error: Any) -> str:
     return WORDINGS.get(rule, f"must meet the schema's {rule}: {{}}").format(wanted)
 
 
-def _echoes(value: Any, schema: Json, place: Place) -> Iterator[Place]:
+def _echoed_placeholders(value: Any, schema: Json, place: Place) -> Iterator[Place]:
+    """Each place where a reply repeats the prompt's placeholder instead of filling it."""
     if isinstance(value, dict) and "properties" in schema:
         for key, part in value.items():
-            yield from _echoes(part, schema["properties"][key], (*place, key))
+            yield from _echoed_placeholders(part, schema["properties"][key], (*place, key))
     elif isinstance(value, list) and "items" in schema:
         for index, part in enumerate(value):
-            yield from _echoes(part, schema["items"], (*place, index))
+            yield from _echoed_placeholders(part, schema["items"], (*place, index))
     elif isinstance(value, str) and "description" in schema:
         bracketed = place[-1] not in LITERAL and re.fullmatch(r"<[^<>]*>", value)
         if bracketed or letters_only(value) == letters_only(schema["description"]):

@@ -39,6 +39,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Answerer:
+    """A provider and model that answered, and how the reply arrived."""
+
     provider: str
     model: str
     via: str
@@ -46,6 +48,8 @@ class Answerer:
 
 @dataclass(frozen=True)
 class Seat:
+    """One seat of a finished run: who was meant to fill it, and who did."""
+
     seat: str
     name: str
     requested: str
@@ -57,6 +61,8 @@ class Seat:
 
 @dataclass(frozen=True)
 class Reopened:
+    """The earlier run that this one reopens, and the new fact put to it."""
+
     id: str
     news: str
     answer: str
@@ -64,6 +70,8 @@ class Reopened:
 
 @dataclass(frozen=True)
 class SentBack:
+    """A reply that was sent back for its retry, and why."""
+
     call: str
     faults: list[str]
 
@@ -117,10 +125,13 @@ O = TypeVar("O", bound=Outcome, covariant=True)  # noqa: E741
 
 @dataclass(frozen=True)
 class Result(Generic[O]):
+    """A finished run: the facts of how it went, and its protocol's outcome."""
+
     run: RunFacts
     outcome: O
 
     def as_json(self) -> Json:
+        """Both halves as the one flat object that result.json holds."""
         return {**to_json(self.run), **to_json(self.outcome)}
 
 
@@ -136,4 +147,5 @@ def citations_in(value: Any) -> Iterator[Citation]:
 
 
 def cites_falsely(entry: object) -> bool:
+    """Whether a value holds a citation that the clerk found to be false."""
     return any(citation.is_false for citation in citations_in(entry))

@@ -16,11 +16,13 @@ _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]|file:")
 
 
 class Screen:
+    """Removes from one reply's text the secrets and local paths that its citations held."""
+
     def __init__(self, typed: Sequence[Citation], checked: Sequence[Citation]) -> None:
         swaps: dict[str, str] = {}
         for given, shown in zip(typed, checked):
             if given.quote and not shown.quote:
-                swaps.update(dict.fromkeys(_secrets(given), WITHHELD))
+                swaps.update(dict.fromkeys(_secret_parts(given), WITHHELD))
             if not shown.path:
                 swaps[given.path] = WITHHELD
             elif _ABSOLUTE.match(given.path) and shown.path in given.path:
@@ -33,12 +35,13 @@ class Screen:
                     self._swaps[spelling] = swaps[old]
 
     def text(self, text: str) -> str:
+        """The text with those secrets and paths replaced, and known tokens masked."""
         for old, new in self._swaps.items():
             text = text.replace(old, new)
         return mask_secrets(text)
 
 
-def _secrets(citation: Citation) -> list[str]:
+def _secret_parts(citation: Citation) -> list[str]:
     """The quote and, from a file of secrets, each of its lines and values."""
     found = [citation.quote.strip()]
     if is_secret(Path(citation.path.partition(":")[0])):

@@ -23,21 +23,24 @@ E = TypeVar("E", bound=events.Event)
 
 
 class Damaged(UsageError):
+    """A run's folder is not as its log says it should be."""
+
     def __init__(self, folder: Path, name: str, fault: str) -> None:
         self.fault = f"{name} {fault}"
         super().__init__(f"Run {folder.name} is damaged: {self.fault}.")
 
 
 def as_json(value: Any) -> bytes:
+    """A value as the bytes of one of the record's JSON files."""
     return (json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode()
 
 
 def read_plan(folder: Path) -> Plan:
-    """The format is checked before anything else, since a newer one may differ anywhere."""
+    """Reads a run's plan, of any released format. A newer format is refused."""
     try:
         stored = json.loads((folder / "plan.json").read_bytes())
         if stored["format"] <= FORMAT:
-            return from_json(Plan, _migrated(stored))
+            return from_json(Plan, _migrate_plan(stored))
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise Damaged(folder, "plan.json", "is missing or unreadable") from None
     raise UsageError(
@@ -46,7 +49,7 @@ def read_plan(folder: Path) -> Plan:
     )
 
 
-def _migrated(stored: Json) -> Json:
+def _migrate_plan(stored: Json) -> Json:
     """A stored plan in today's layout. Formats 1 and 2 kept every setting at the top level."""
     if stored["format"] >= 3:
         return stored
@@ -55,6 +58,8 @@ def _migrated(stored: Json) -> Json:
 
 
 class Run:
+    """One run's folder, with its log read and kept up to date."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.plan = read_plan(folder)
@@ -81,6 +86,7 @@ class Run:
 
     @classmethod
     def create(cls, project: Path, plan: Plan, texts: Texts) -> Run:
+        """Writes a new run's folder in one step, and gives it the day's next id."""
         draft = folders.new_draft(project)
         stored_plan, stored_texts = as_json(to_json(plan)), as_json(to_json(texts))
         (draft / "plan.json").write_bytes(stored_plan)
@@ -98,22 +104,27 @@ class Run:
 
     @property
     def id(self) -> str:
+        """The run's id, which is its folder's name."""
         return self.folder.name
 
     @property
     def project(self) -> Path:
+        """The folder that the run's paths start from."""
         in_place = self.folder.parent.parts[-2:] == folders.RUNS.parts
         return self.folder.parents[2] if in_place else Path.cwd()
 
     @property
     def spent(self) -> Spent:
+        """What the run has used so far."""
         return total_spending(self.events)
 
     @cached_property
     def texts(self) -> Texts:
+        """The attachments, members and other long texts of its plan."""
         return from_json(Texts, json.loads(self.read("texts.json", self.opened.texts)))
 
     def logged(self, kind: type[E]) -> list[E]:
+        """Its events of one kind, oldest first."""
         return [event for event in self.events if isinstance(event, kind)]
 
     def files(self) -> dict[str, str]:
@@ -132,6 +143,7 @@ class Run:
         return sums
 
     def result(self) -> Json:
+        """Its stored result. An unfinished run is refused, with the way to go on."""
         if self.conclusion is None:
             self.check_can_go_on()
             resume = resume_command(self.id, self.plan.hosted)
@@ -140,6 +152,7 @@ class Run:
         return result
 
     def check_can_go_on(self) -> None:
+        """Refuses a run that was cancelled, or was begun in an older format."""
         replies = f"Its replies are under {self.folder}, in replies/ and inbox/."
         if self.cancelled:
             raise UsageError(f"Run {self.id} was cancelled. {replies}")
@@ -151,14 +164,17 @@ class Run:
             )
 
     def began_here(self) -> bool:
+        """Whether it was made in this folder, and not copied or cloned into it."""
         return folders.began_here(self.folder)
 
     def path(self, name: str) -> Path:
+        """The path of one of its files. A name that leads out of the run is refused."""
         if ".." in Path(name).parts or Path(name).anchor:
             raise Damaged(self.folder, name, "lies outside the run")
         return self.folder / name
 
     def read(self, name: str, expected: str) -> bytes:
+        """Reads one of its files, and refuses it unless it has the expected sum."""
         try:
             data = self.path(name).read_bytes()
         except OSError:
@@ -168,6 +184,7 @@ class Run:
         return data
 
     def write(self, name: str, data: bytes) -> str:
+        """Writes one of its files in one step, and returns the file's sum."""
         path = self.path(name)
         path.parent.mkdir(exist_ok=True)
         draft = self.folder / "live" / f"{os.urandom(6).hex()}.tmp"
@@ -177,6 +194,7 @@ class Run:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
+        """Holds the run's lock, with the log brought up to date."""
         with self.hold("record", patience=60) as held:
             if not held:
                 raise SetupError(f"Another process has held run {self.id} for a minute. Try again.")
@@ -184,23 +202,26 @@ class Run:
             yield
 
     def hold(self, name: str, patience: float) -> contextlib.AbstractContextManager[bool]:
+        """Tries to take one of the run's named locks, and yields whether it did."""
         (self.folder / "live").mkdir(exist_ok=True)
         return hold_lock(self.folder / f"live/{name}.lock", patience)
 
     def is_held(self, name: str) -> bool:
+        """Whether another process holds one of the run's named locks."""
         with self.hold(name, 0) as free:
             return not free
 
     def append(self, event: events.Event) -> None:
-        """The caller holds the lock."""
+        """Adds an event to the log. The caller holds the lock."""
         line = line_of(event, self._last_line)
         with (self.folder / EVENTS).open("r+b") as log:
             log.seek(self._offset)
             log.truncate()  # half a line, left by a killed clerk
             log.write(line)
-        self._take(line)
+        self._apply_line(line)
 
     def refresh(self) -> None:
+        """Reads the events that other processes have logged since the last look."""
         try:
             with (self.folder / EVENTS).open("rb") as log:
                 log.seek(self._offset)
@@ -210,9 +231,10 @@ class Run:
         for line in lines:
             if not line.endswith(b"\n"):
                 break
-            self._take(line)
+            self._apply_line(line)
 
-    def _take(self, line: bytes) -> None:
+    def _apply_line(self, line: bytes) -> None:
+        """Checks one line of the log against its sum, and applies its event."""
         place = f"at line {len(self.events) + 1}"
         if not follows_line(line, self._last_line):
             raise Damaged(self.folder, EVENTS, f"was changed {place}")
@@ -244,4 +266,5 @@ class Run:
 
 
 def resume_command(run_id: str, hosted: bool) -> str:
+    """The command that goes on with an unfinished run."""
     return f"council next {run_id}" if hosted else f"council run --resume {run_id}"

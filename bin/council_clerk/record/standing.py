@@ -40,7 +40,7 @@ def review_history(
 
     `files_now` gives the id of a snapshot of the files as they are, for some watched paths.
     """
-    lineage = _lineage(history, audit)
+    lineage = _reopened_audits(history, audit)
     checks = []
     for run in lineage:
         followers = history.followers.get(run.key, [])
@@ -91,7 +91,7 @@ def chosen_items(typed: Sequence[str], standing: Sequence[Standing]) -> list[int
     return sorted(numbers)
 
 
-def _lineage(history: History, audit: RunOutline) -> list[RunOutline]:
+def _reopened_audits(history: History, audit: RunOutline) -> list[RunOutline]:
     """The audit and those that it reopens. Numbers carry over, so their words still hold."""
     runs, run = {audit.key: audit}, audit
     while (key := (run.plan.reopens, run.plan.seed)) in history.runs and key not in runs:

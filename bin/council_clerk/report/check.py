@@ -35,16 +35,16 @@ SIGHTING_IN_WORDS = {
 def build_report(run: RunFacts, checked: Checked, surroundings: Surroundings) -> Report:
     """The summary of a fix or a recheck, and the appendix that is all of its body."""
     is_fix = run.protocol == "fix"
-    cautions = common.caution_lines(run, _warnings(checked)) + limit_lines(checked)
+    cautions = common.caution_lines(run, _tampering_warnings(checked)) + limit_lines(checked)
     cautions += lines_with_text(Line("Gate", checked.gate.reason if checked.gate else ""))
     summary: list[Block] = [
         Heading(1, f"{'Fixes for' if is_fix else 'Recheck of'} review {run.follows}"),
         Line(_state_verdict(checked)),
         *list_of(cautions),
-        *_section("Still standing", _standing_lines(checked)),
-        *_section("Fixed", _fixed_lines(checked)),
-        *_section("What the checkers caught", _caught_lines(checked)),
-        *_section("About this check", _method_lines(run, checked)),
+        *_titled_list("Still standing", _standing_lines(checked)),
+        *_titled_list("Fixed", _fixed_lines(checked)),
+        *_titled_list("What the checkers caught", _caught_lines(checked)),
+        *_titled_list("About this check", _method_lines(run, checked)),
     ]
     if checked.edited and not run.replay:
         patch = f"{surroundings.clerk_command} report {run.id} --format patch"
@@ -53,7 +53,7 @@ def build_report(run: RunFacts, checked: Checked, surroundings: Surroundings) ->
     return Report(summary, common.one_seat_body(run, checked))
 
 
-def _section(title: str, lines: list[Line]) -> list[Block]:
+def _titled_list(title: str, lines: list[Line]) -> list[Block]:
     """A heading and its list, or nothing if the list is empty."""
     return [Heading(2, title), *list_of(lines)] if lines else []
 
@@ -85,7 +85,7 @@ def _state_verdict(checked: Checked) -> str:
     return f"{fixed} None is left, and the last check found no new one." if checked.marks else fixed
 
 
-def _warnings(checked: Checked) -> list[str]:
+def _tampering_warnings(checked: Checked) -> list[str]:
     """What happened to the project that should not have."""
     warnings = []
     if checked.edited_in_check:
@@ -96,7 +96,7 @@ def _warnings(checked: Checked) -> list[str]:
     return warnings
 
 
-def _headline(finding: Standing | Mark | Sighting) -> str:
+def _finding_headline(finding: Standing | Mark | Sighting) -> str:
     """A finding's number, title and severity."""
     return f"{finding.item}. {finding.title.rstrip('.')} ({finding.severity})"
 
@@ -114,7 +114,7 @@ def _standing_lines(checked: Checked) -> list[Line]:
         )
         if len(lines) < SHOWN_STANDING and (reason or at_least(each.severity, "medium")):
             told = reason or "It was not part of this run."
-            lines.append(Line(_headline(each), f"`{each.where.strip('`')}`. {told}"))
+            lines.append(Line(_finding_headline(each), f"`{each.where.strip('`')}`. {told}"))
         else:
             others.append(each.item)
     if others:
@@ -146,7 +146,7 @@ def _fixed_lines(checked: Checked) -> list[Line]:
         if note := notes.get(mark.item):
             test = f"Test: `{note.test.strip('`')}`." if note.test else "No test was added."
             told = f"{as_sentence(note.what)} {test}"
-        lines.append(Line(_headline(mark), told))
+        lines.append(Line(_finding_headline(mark), told))
     return lines
 
 

@@ -16,7 +16,7 @@ def build_document(result: Result[Outcome], surroundings: Surroundings | None = 
     if isinstance(outcome, Findings):
         return audit.build_report(run, outcome, surroundings or Surroundings())
     if isinstance(outcome, Verdict):
-        return panel.report(run, outcome)
+        return panel.build_report(run, outcome)
     if isinstance(outcome, FollowUpAnswer):
         return ask.build_report(run, outcome)
     assert isinstance(outcome, Checked)

@@ -30,7 +30,7 @@ MODES = {
 }
 
 
-def report(run: RunFacts, verdict: Verdict) -> common.Report:
+def build_report(run: RunFacts, verdict: Verdict) -> common.Report:
     """Lays out a panel's report: its summary, the sections of the verdict, and the appendix."""
     chair = verdict.chair or Account()
     agreements = filter(None, [describe_common_ground(verdict), *chair.agreements])

@@ -26,7 +26,7 @@ def conclude_audit(desk: Desk, docket: Docket) -> Findings:
     items.sort(key=lambda item: (SEVERITIES.index(item.severity), -item.support, item.item))
     returned = _voters_returned(docket)
     doubt = docket.stopped or _why_unverified(desk, docket, items)
-    headline = _headline(items)
+    headline = _state_headline(items)
     if doubt:
         headline = f"UNVERIFIED: {doubt.rstrip('.')}. {headline if items else ''}".rstrip()
     kept = [item for item in items if item.decision == "KEPT"]
@@ -177,7 +177,7 @@ def _why_unverified(desk: Desk, docket: Docket, items: Sequence[Item]) -> str:
     return ""
 
 
-def _headline(items: Sequence[Item]) -> str:
+def _state_headline(items: Sequence[Item]) -> str:
     """The outcome in one sentence: how many findings were kept, left open and rejected."""
     kept = Counter(item.severity for item in items if item.decision == "KEPT")
     still_open = sum(item.open for item in items)

@@ -17,10 +17,12 @@ class Reported(Protocol):
     """A finding as a researcher or a checker reports it."""
 
     @property
-    def title(self) -> str: ...
+    def title(self) -> str:
+        """Its headline."""
 
     @property
-    def where(self) -> str: ...
+    def where(self) -> str:
+        """Its place."""
 
 
 R = TypeVar("R", bound=Reported)
