@@ -19,7 +19,7 @@ from ..planning.config import Config
 from ..planning.planner import current_time
 from ..project import find_program, git_bytes
 from ..record.events import Answered, Observed
-from ..record.run import Run
+from ..record.run import Run, read_plan
 from .ending import tell_ending
 from .flags import Parser
 from .output import print_text, proofs_command
@@ -88,7 +88,8 @@ def lay_out_sample(folder: Path) -> None:
 def _steps_to_try(sample: Path, audit: str) -> list[str]:
     """Puts the recorded patch beside the sample, and returns the commands that try it."""
     shutil.copyfile(DEMOS / "sample/fix.patch", sample.with_name("fix.patch"))
-    proofs = f"{proofs_command()} --yes {audit}"
+    fixed = ",".join(map(str, read_plan(DEMOS / "fix").items))
+    proofs = f"{proofs_command()} --yes --item {fixed} {audit}"
     return [
         f"cd {shlex.quote(str(sample))}",
         f"{proofs}  # DEFECT",

@@ -25,6 +25,7 @@ from .document import Block, Code, Heading, Line, lines_with_text, list_of
 from .findings import format_numbers
 
 SHOWN_STANDING = 12
+SHOWN_LOW = 3
 SIGHTING_IN_WORDS = {
     "BROUGHT-IN": "The fixes brought this in.",
     "MISSED": "The review had missed this.",
@@ -48,7 +49,7 @@ def build_report(run: RunFacts, checked: Checked, surroundings: Surroundings) ->
     ]
     if checked.edited and not run.replay:
         patch = f"{surroundings.clerk_command} report {run.id} --format patch"
-        undo = Line("To undo it", "run this at the project's root. Without the pipe, it shows it.")
+        undo = Line("To undo it", "run this at the project's root. Drop the pipe to see the patch.")
         summary += [undo, Code(f"{patch} | git apply -R", "sh")]
     return Report(summary, common.one_seat_body(run, checked))
 
@@ -112,8 +113,9 @@ def _standing_lines(checked: Checked) -> list[Line]:
         reason = _why_it_stands(
             marks.get(each.item), notes.get(each.item), sightings.get(each.item)
         )
-        if len(lines) < SHOWN_STANDING and (reason or at_least(each.severity, "medium")):
-            told = reason or "It was not part of this run."
+        is_worth_a_line = reason or at_least(each.severity, "medium") or len(lines) < SHOWN_LOW
+        if is_worth_a_line and len(lines) < SHOWN_STANDING:
+            told = reason or "This run did not take it up."
             lines.append(Line(_finding_headline(each), f"`{each.where.strip('`')}`. {told}"))
         else:
             others.append(each.item)
