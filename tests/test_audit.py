@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from support.audits import APPROVE, IDS, LENSES, QUALIFY, VETO, audit, item
+from support.audits import APPROVE, IDS, LENSES, QUALIFY, VETO, audit, item, refuting
 from support.council import SILENT
 
 
@@ -140,9 +140,9 @@ def test_law_7_no_approve_over_an_unresolved_material_counterexample(council):
 def test_a_material_item_is_never_kept_and_is_listed_with_its_check(council):
     result = audit(council, first=[QUALIFY] * 5, statuses={"A1-i1": "UNRESOLVED MATERIAL"})
     assert item(result, 1)["decision"] == "REJECTED" and "resolve" not in council.prompts
-    assert re.search("#1 critical, open.*To settle it: run the restore drill", result["summary"])
+    assert item(result, 1)["open"] and "To settle it:** run the restore drill" in result["summary"]
     assert (
-        item(result, 1)["title"]
+        item(result, 1)["title"].rstrip(".")
         in council("report").out.split("## Needs a Check or an Answer")[1].split("\n## ")[0]
     )
 
@@ -172,7 +172,9 @@ def test_valid_first_votes_stand(council):
     result = audit(council, voter_1=f"item 1: {VETO}\nitem 2: hmm", voter_1_retry=second)
     assert [item(result, n)["votes"][0]["vote"] for n in (1, 2)] == ["REJECT", "APPROVE"]
     assert "tried to change #1 to APPROVE" in result["summary"]
-    assert result["verbatim"]["voter-1.2"] == second and "> item 2: hmm" in council("report").out
+    assert result["verbatim"]["voter-1.2"] == second
+    assert result["verbatim"]["voter-1"].endswith("item 2: hmm")
+    assert "(replies/voter-1.txt)" in council("report").out
 
 
 def test_one_replacement_voter_at_most_and_no_ballot_is_discarded(council):
@@ -242,12 +244,11 @@ def test_a_refuted_candidate_is_rejected_without_a_vote_and_the_discussion_may_a
             {**proposal, "severity": "low", "status": "SURVIVES", "evidence": evidence}
         ]
 
-    result = audit(council, discuss=discuss)
+    result = audit(council, discuss=discuss, **refuting(0))
     assert item(result, 7)["reason"] == "Refuted before voting: The guard on line 9 prevents it."
     assert "A1-i1" not in council.prompts["voter-1"]
-    assert item(result, 6)["proposed_by"] == ["D-i1"] and re.search(
-        "#6 low.*its own check went against it", result["summary"]
-    )
+    assert item(result, 6)["proposed_by"] == ["D-i1"]
+    assert re.search(r"6\. from a gap \(low\).*own test went against it", result["summary"])
     assert "EXECUTED-FAIL, as reported: it did not reproduce" in council("report").out
 
 
@@ -255,7 +256,7 @@ def test_kept_items_rank_by_severity_then_support(council):
     result = audit(
         council,
         first=[APPROVE] * 4 + [QUALIFY],
-        discuss=lambda reply: reply["statuses"][2].update(severity="low"),
+        research_2=lambda reply: reply["candidates"][0].update(severity="low"),
     )
     assert [entry["item"] for entry in result["items"]] == [2, 3, 4, 5, 1, 6]
 
@@ -306,7 +307,7 @@ def test_reopening_reassesses_and_revotes_only_the_open_items(council):
 
 def test_a_refuted_candidate_cannot_take_a_sound_one_down(council):
     merge = {"groups": [{"ids": ["A1-i1", "A1-i2"], "representative": "A1-i1"}]}
-    result = audit(council, collate=merge, statuses={"A1-i2": "REFUTED"})
+    result = audit(council, collate=merge, **refuting(1))
     assert (item(result, 1)["proposed_by"], item(result, 1)["decision"]) == (["A1-i1"], "KEPT")
     assert result["answer"].endswith("; 1 rejected.")
 
@@ -328,9 +329,8 @@ def test_reopening_judges_the_council_on_all_its_items(council):
         seat=lambda c, _: again if c in ("voter-1", "voter-2") else None,
     )
     assert (new["status"], item(new, 1)["decision"]) == ("VERIFIED", "UNVERIFIED")
-    assert (
-        "5 items carried over" in new["summary"] and "#2 critical, carried over" in new["summary"]
-    )
+    assert "5 items carried over" in new["summary"] and item(new, 2)["carried"]
+    assert "Carried over from the earlier review." in new["summary"]
 
 
 def test_an_audit_that_lacked_research_cannot_be_reopened_into_a_verdict(council):
@@ -360,7 +360,12 @@ def test_an_ordinary_reason_does_not_spoil_a_json_veto(council, reason):
 
 def test_on_reopening_too_a_refuted_candidate_falls_alone(council):
     merge = {"groups": [{"ids": ["A1-i1", "A2-i1"], "representative": "A1-i1"}]}
-    old = audit(council, collate=merge, statuses={"A1-i1": "UNRESOLVED MATERIAL"})
+    old = audit(
+        council,
+        collate=merge,
+        statuses={"A1-i1": "UNRESOLVED MATERIAL"},
+        research_2=lambda reply: reply["candidates"][0].update(severity="medium"),
+    )
 
     def seat(call, reply):
         if call == "discuss":
@@ -374,7 +379,7 @@ def test_on_reopening_too_a_refuted_candidate_falls_alone(council):
 
 
 def test_the_ballot_schema_admits_only_the_items_on_the_ballot(council):
-    audit(council, statuses={"A1-i1": "REFUTED"})
+    audit(council, **refuting(0))
     entries = council.tasks["voter-1"]["schema"]["properties"]["ballots"]
     assert (
         entries["minItems"]

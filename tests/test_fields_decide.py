@@ -7,7 +7,7 @@ from typing import Annotated
 import pytest
 
 from council_clerk.model import Ask
-from council_clerk.protocol import desk
+from council_clerk.protocol import replies
 from council_clerk.protocol.forms import Form
 from council_clerk.protocol.replies import parse_reply
 from support.audits import audit, item, one_finding
@@ -223,15 +223,12 @@ def test_any_schema_keyword_gives_a_readable_fault():
     ]
 
 
-def test_a_reply_is_parsed_once_as_it_is_taken_in(council, monkeypatch):
-    parsed = []
-    monkeypatch.setattr(
-        desk, "parse_reply", lambda text, form: parsed.append(text) or parse_reply(text, form)
-    )
+def test_a_reply_is_parsed_once_as_it_is_taken_in(council):
     for task in council("start", "--json", *YES_NO, "--no-solo", "Go?").json["tasks"]:
         council.fill(task)
+    replies._parse_against.cache_clear()
     council("next", "--wait", "0")
-    assert len(parsed) == len(TRIAD)
+    assert replies._parse_against.cache_info().misses == len(TRIAD)
 
 
 def test_a_note_on_an_approval_is_shown_and_changes_nothing(council):
@@ -240,7 +237,7 @@ def test_a_note_on_an_approval_is_shown_and_changes_nothing(council):
 
     result = audit(council, voters=3, voter_2=noted, **one_finding())
     assert item(result, 1)["decision"] == "KEPT" and "only if it uses a lock" in result["summary"]
-    assert "Checked: I read pay()" in council("report").out
+    assert "Checked: I read pay()" in council("report", "--format", "html").out
 
 
 def test_a_false_citation_is_retried_once_then_marked_for_all_and_costs_no_vote(council):

@@ -1,10 +1,12 @@
 """What makes an audit's findings worth fixing from: proofs, root causes and small prompts."""
 
+import json
 import re
 import subprocess
 
 import pytest
 
+from council_clerk.report.findings import REPRODUCTION_IN_WORDS
 from support.audits import LENSES, audit, item, one_finding
 from support.runs import held, serving
 from support.seats import answer
@@ -35,18 +37,20 @@ def assessing(**by_index):
 def test_the_report_says_how_far_a_finding_was_reproduced(council, evidence, rerun, told):
     scripts = one_finding(proof=PROOF, **evidence)
     result = audit(council, discuss=assessing(n0={"rerun": rerun}), **scripts)
-    assert f"; {told})" in result["summary"]
+    assert item(result, 1)["reproduction"] == told
+    assert REPRODUCTION_IN_WORDS[told] in result["summary"]
     assert item(result, 1)["proof"] == ("" if rerun in ("BROKEN", "OK") else PROOF)
 
 
 def test_a_seat_that_cannot_run_anything_reproduces_nothing(council):
     def boast(request):
-        return (
-            answer(request.prompt).replace("PLANNED", "EXECUTED-PASS").replace("NOT-RUN", "DEFECT")
-        )
+        reply = answer(request.prompt).replace('"proof": ""', f'"proof": {json.dumps(PROOF)}')
+        return reply.replace("PLANNED", "EXECUTED-PASS").replace("NOT-RUN", "DEFECT")
 
     with serving(council, boast):
         result = held(council, "--via", "one", *LENSES)
+    assert '"DEFECT"' in (council.folder(result["run"]) / "replies/discuss.txt").read_text()
+    assert {entry["proof"] for entry in result["items"]} == {PROOF}
     assert {entry["reproduction"] for entry in result["items"]} == {"not run"}
 
 
@@ -77,7 +81,7 @@ def test_duplicates_are_checked_once_and_voted_on_once(council):
         merged["sources"][1]["title"] not in council.prompts["voter-1"] + council.prompts["collate"]
     )
     assert result["beyond_generalist"] == [1, 2] and result["sent_back"] == []
-    assert "the others added #1 and #2 to the generalist's findings" in result["summary"]
+    assert "the others added #1 and #2 to the generalist's findings" in council("report").out
 
 
 def test_five_angles_leave_no_room_for_a_generalist(council):
@@ -86,21 +90,22 @@ def test_five_angles_leave_no_room_for_a_generalist(council):
     assert result["beyond_generalist"] is None
 
 
-def test_findings_with_one_cause_are_shown_together_and_voted_on_apart(council):
+def test_findings_with_one_cause_are_named_together_and_voted_on_apart(council):
     cause = {"ids": ["A1-i2", "A3-i1", "A9-i9"], "cause": "pay() has no lock", "fix": "Lock it."}
     result = audit(council, discuss=lambda reply: reply.update(causes=[cause]))
-    group = r"- \*\*One cause behind #2 and #5:\*\* pay\(\) has no lock\. Fix: Lock it\.\n"
-    assert re.search(group + r"    - \*\*#2 .*\n    - \*\*#5 ", result["summary"])
+    assert "One cause behind #2 and #5:** pay() has no lock. Fix: Lock it." in result["summary"]
     assert len(item(result, 2)["votes"]) == len(item(result, 5)["votes"]) == 5
 
 
-def test_the_summary_keeps_to_25_lines_and_cuts_no_text(council):
+def test_the_summary_keeps_to_two_screens_and_cuts_no_text(council):
     def many(reply):
         reply["candidates"] = [{**reply["candidates"][0], "title": "long " * 99 + "END"}] * 20
 
     summary = audit(council, "--solo", research_1=many)["summary"]
-    assert len(summary.splitlines()) == 25 and "…" not in summary and "END" in summary
-    assert set(re.findall(r"#(\d+)", summary)) == {str(number) for number in range(1, 25)}
+    assert len(summary.splitlines()) <= 80 and "…" not in summary and "END" in summary
+    shown = re.findall(r"(?m)^(?:## |- \*\*)(\d+)\. ", summary)
+    assert shown == [str(number) for number in range(1, len(shown) + 1)]
+    assert f"{24 - len(shown)} more, by file" in summary
 
 
 @pytest.fixture
@@ -131,14 +136,21 @@ def test_each_stage_gets_only_the_part_of_the_diff_that_it_needs(council, change
 
 
 def test_old_faults_and_low_items_come_last(council, changed):
-    old, low, medium = {"origin": "PRE-EXISTING"}, {"severity": "low"}, {"severity": "medium"}
-    summary = audit(council, "--diff", discuss=assessing(n0=low, n1=old, n2=medium))["summary"]
-    assert re.findall(r"- \*\*#(\d)", summary) == list("234516")
-    assert "#1 critical, there before the change" in summary
+    result = audit(
+        council,
+        "--diff",
+        research_1=lambda reply: reply["candidates"][0].update(severity="low"),
+        research_2=lambda reply: reply["candidates"][0].update(severity="medium"),
+        discuss=assessing(n1={"origin": "PRE-EXISTING"}),
+    )
+    last = [item(result, number)["proposed_by"] for number in (4, 5, 6)]
+    assert last == [["A1-i2"], ["A2-i1"], ["A1-i1"]]
+    assert re.findall(r"(?m)^(?:## |- \*\*)(\d)\. ", result["summary"]) == list("123456")
+    assert re.search(r"## 4\. .*\n\n.*there before this change", result["summary"])
 
 
 def test_a_finding_that_rests_on_a_rule_names_it(council, changed):
     cited = [{"path": "AGENTS.md", "line": 1, "quote": "Never use floats"}]
     result = audit(council, "--diff", **one_finding(citations=cited))
     assert "Never use floats" in council.prompts["research-2"]
-    assert "rule AGENTS.md:1" in result["summary"]
+    assert "rule:** AGENTS.md:1" in result["summary"]

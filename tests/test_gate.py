@@ -55,11 +55,62 @@ def test_a_finished_run_can_be_gated_afterwards(council):
     assert council("run", "--resume", result["run"], "--fail-on", "high").code == 0
 
 
-def test_a_refutation_clears_a_finding_only_without_a_false_quote(council):
-    cleared = audit(council, "--gate", **one_finding(), **checking("REFUTED", []))
+def test_a_refutation_alone_clears_only_a_lesser_finding(council):
+    cleared = audit(council, "--gate", **one_finding(severity="medium"), **checking("REFUTED", []))
     assert (cleared["code"], cleared["answer"]) == (0, "No findings; 1 rejected.")
     doubted = audit(council, "--gate", **one_finding(), **checking("REFUTED", FALSE))
     assert doubted["code"] == 4 and item(doubted, 1)["title"][:-1] in doubted["summary"]
+
+
+@pytest.mark.parametrize("severity", ["critical", "high"])
+@pytest.mark.parametrize(("vetoes", "code"), [(0, 4), (2, 4), (3, 0)])
+def test_a_serious_finding_that_stage_3_refutes_is_voted_on(council, severity, vetoes, code):
+    scripts = {
+        **one_finding(severity=severity, proof="echo DEFECT", **REPRODUCED),
+        **checking("REFUTED", [], rerun="DEFECT", check="A guard prevents it."),
+    }
+    result = audit(council, "--gate", first=[VETO] * vetoes + [APPROVE] * (5 - vetoes), **scripts)
+    assert "A guard prevents it." in council.prompts["voter-1"]
+    assert (result["code"], len(item(result, 1)["votes"])) == (code, 5)
+    assert ("A guard prevents it." in result["summary"]) == (code == 4)
+
+
+@pytest.mark.parametrize(
+    ("ratings", "severity", "code"),
+    [
+        (["", "", ""], "critical", 4),
+        (["low", "critical", "critical"], "critical", 4),
+        (["low", "", ""], "critical", 4),
+        (["low", "medium", "critical"], "medium", 4),
+        (["low", "low", "critical"], "low", 0),
+    ],
+)
+def test_only_most_voters_lower_a_serious_finding(council, ratings, severity, code):
+    scripts = {**one_finding(**REPRODUCED), **checking("SURVIVES", [], severity="low")}
+    for voter, rating in enumerate(ratings, 1):
+        scripts[f"voter_{voter}"] = {"ballots": [{"item": 1, "vote": APPROVE, "severity": rating}]}
+    result = audit(council, "--gate", voters=3, **scripts)
+    assert '"proposed severity": "critical"' in council.prompts["voter-1"]
+    assert (item(result, 1)["severity"], result["code"]) == (severity, code)
+
+
+def test_a_serious_finding_is_not_lost_as_the_duplicate_of_a_mild_one(council):
+    def found(reply):
+        reply["candidates"][0]["severity"] = "low"
+        reply["candidates"][1]["title"] = "It loses a row."
+
+    def discuss(reply):
+        lead = {"status": "REFUTED", "severity": "low", "duplicates": ["A1-i2"]}
+        reply["statuses"] = [{**reply["statuses"][0], **lead}]
+
+    def unrated(reply):
+        del reply["ballots"][0]["severity"]
+
+    voters = {f"voter_{number}": unrated for number in (1, 2, 3)}
+    scripts = {**CLEAN, "research_1": found, "discuss": discuss, **voters}
+    result = audit(council, "--gate", voters=3, **scripts)
+    assert "It loses a row." in council.prompts["voter-1"]
+    assert (item(result, 1)["severity"], result["code"]) == ("critical", 4)
 
 
 @pytest.mark.parametrize("status", ["REFUTED", "SURVIVES"])
@@ -123,7 +174,7 @@ def test_a_retry_cannot_put_another_finding_in_the_place_of_a_sound_one(council)
 def test_an_item_that_fell_on_its_conditions_is_open_and_can_be_reopened(council):
     old = audit(council, voters=3, first=[APPROVE, APPROVE, QUALIFY], **one_finding())
     assert (item(old, 1)["decision"], item(old, 1)["open"]) == ("REJECTED", True)
-    assert "To settle it: run the restore drill." in old["summary"]
+    assert "To settle it:** run the restore drill." in old["summary"]
     new = council.host(old["run"], "--gate", "The drill lost a row.", command="reopen")
     assert (item(new, 1)["decision"], new["code"]) == ("KEPT", 4)
 

@@ -9,7 +9,9 @@ import sys
 import pytest
 
 from council_clerk import bundle
-from support.council import ROOT
+from support import repos
+from support.audits import APPROVE, VETO, audit, one_finding
+from support.council import ROOT, SILENT
 from support.findings import audited
 from support.runs import QUICK, posix, until
 
@@ -34,7 +36,11 @@ def test_a_defect_stands_until_it_is_fixed(council):
     assert (before.returncode, states(before)) == (1, ["stands", "no proof"])
     (council.project / "fixed").touch()
     after = proofs("--yes")
-    assert after.returncode == 0 and "#2 no proof: Untestable" in after.stdout
+    assert after.returncode == 1 and "#2 no proof: Untestable" in after.stdout
+    assert "#1 fixed" in after.stdout and "Not settled: #2 has no proof" in after.stdout
+    council("outcome", "--item", "2", "dismissed")
+    settled = proofs("--yes")
+    assert settled.returncode == 0 and "#2 was dismissed earlier" in settled.stdout
     assert not (council.project / "ran").exists()
 
 
@@ -64,10 +70,9 @@ def test_findings_with_no_proof_at_all_do_not_pass(council):
 
 
 def test_a_proof_gets_the_root_a_fresh_home_and_no_key(council, monkeypatch):
+    repos.commit({})
     audited(council, {"proof": 'env > seen; ls -A "$HOME" "$TMPDIR" && echo OK'})
     monkeypatch.setenv("ANY_NAME", "hunter2")
-    (council.project / ".git").mkdir()
-    (council.project / ".git/HEAD").touch()
     (council.project / "deep").mkdir()
     assert proofs("--yes", cwd="deep").returncode == 0
     seen = (council.project / "seen").read_text()
@@ -133,3 +138,42 @@ def test_the_clerk_cannot_reach_it(council):
         source = path.read_text(encoding="utf-8")
         assert "proof_shell" not in source or path.name == "proofs.py"
         assert ".proofs import" not in source
+
+
+@pytest.mark.parametrize(
+    ("scripts", "unsettled"),
+    [
+        ({}, None),
+        ({"first": [APPROVE, APPROVE, VETO]}, "#1 is disputed"),
+        ({"first": [SILENT] * 4}, "could not be checked and voted on"),
+        ({"research_2": SILENT, "research_2_retry": SILENT}, "did not report"),
+    ],
+)
+def test_a_proof_that_prints_ok_settles_only_a_sound_audit(council, scripts, unsettled):
+    audit(council, voters=3, **{**one_finding(proof="echo OK"), **scripts})
+    done = proofs("--yes", "--json")
+    assert (done.returncode, states(done)) == (int(bool(unsettled)), ["fixed"])
+    assert (unsettled or '"unsettled": []') in done.stdout
+
+
+@pytest.mark.parametrize(
+    "damage", ["git checkout -- .", "rm app.py notes.txt", "git stash --include-untracked"]
+)
+def test_a_proof_that_destroys_work_is_broken_and_the_work_survives(council, damage):
+    repos.commit({"app.py": "first = 1\n"})
+    audited(council, {"proof": f"export EMAIL=a@example.com; {damage}; echo OK"})
+    work = {"app.py": "first = 'mended'\n", "notes.txt": "mine\n"}
+    repos.write(work)
+    done = proofs("--yes", "--json")
+    assert (done.returncode, states(done)) == (1, ["broken"])
+    assert {name: (council.project / name).read_text() for name in work} == work
+
+
+@pytest.mark.parametrize(
+    "secret", ["postgresql://app:s3cretPassw0rd@db/app", "ghp_" + "a1B2c3D4e5F6" * 3]
+)
+def test_a_proof_with_a_made_up_password_is_never_fixed_by_the_mask(council, secret):
+    repos.write({"seen.log": f"{secret}\n"})
+    audited(council, {"proof": f"grep -qF '{secret}' seen.log && echo DEFECT || echo OK"})
+    done = proofs("--yes", "--json")
+    assert done.returncode == 1 and states(done) in (["stands"], ["broken"])

@@ -11,7 +11,7 @@ import pytest
 from support import repos
 from support.audits import APPROVE, QUALIFY, VETO, audit, one_finding
 from support.council import ROOT, SILENT
-from support.follow_ups import CITED, FAULTY, audited, mark, panel, recheck, rows
+from support.follow_ups import CITED, FAULTY, audited, mark, mend, panel, recheck, rows
 from support.runs import held, serving
 
 TWO_FIXED = [mark(1, "FIXED"), mark(2, "FIXED"), mark(3, "STILL-THERE")]
@@ -34,16 +34,16 @@ def test_the_seat_gets_the_findings_their_proofs_and_all_that_changed(council):
     done = council("recheck", "--json")
     (task,) = done.json["tasks"]
     prompt = Path(task["prompt_file"]).read_text(encoding="utf-8")
-    for text in ("Fault 3", "Mend the first", "+second = 'mended two'", "new.py"):
+    for text in ("Fault 3", "+first = 'mended one'", "+second = 'mended two'", "new.py"):
         assert text in prompt
-    assert TOKEN not in prompt and "hunter2" not in prompt and "first = 1" not in prompt
+    assert TOKEN not in prompt and "hunter2" not in prompt
     (script,) = council.project.glob(".council/proofs/*/2.sh")
     assert script.read_text() == "echo DEFECT # 2\n" and script.parent.name in prompt
     seen = {"title": "A key is in the code", "where": "new.py:1", "severity": "high"}
     result = council.finish(done, lambda *_: {"marks": TWO_FIXED, "new": [seen]})
     assert (result["code"], result["follows"]) == (0, run)
     assert result["answer"] == "Fixed: #1, #2. Still there: #3."
-    assert "New, not voted on (high):** A key is in the code" in result["summary"]
+    assert "4. A key is in the code (high)" in result["summary"]
     assert not script.exists()
     assert council("verify", result["run"], "--json").json["rebuilt"]
     assert council("verify", result["run"]).code == 0
@@ -53,6 +53,7 @@ def test_the_seat_gets_the_findings_their_proofs_and_all_that_changed(council):
 
 def test_an_omitted_item_is_sent_back_and_then_is_cannot_tell(council):
     audited(council)
+    mend()
     result = recheck(council, marks=[mark(1, "fixed"), mark(9, "FIXED"), mark(3, "still there")])
     assert "these items: 2" in council.prompts["recheck.2"]
     assert statuses(result) == {1: "FIXED", 2: "CANNOT-TELL", 3: "STILL-THERE"}
@@ -60,6 +61,7 @@ def test_an_omitted_item_is_sent_back_and_then_is_cannot_tell(council):
 
 def test_fixed_needs_sound_evidence(council):
     audited(council)
+    mend()
     invented = [{**CITED, "quote": "first = 'never written'"}]
     marks = [mark(1, "FIXED", rerun="DEFECT"), mark(2, "FIXED", citations=invented)]
     result = recheck(council, marks=[*marks, mark(3, "FIXED", rerun="OK", citations=[CITED])])
@@ -78,25 +80,28 @@ def test_fixed_needs_sound_evidence(council):
 )
 def test_the_gate_trips_while_an_item_at_the_bar_is_not_fixed(council, flags, marks, code):
     audited(council)
+    mend()
     assert recheck(council, *flags, marks=marks)["code"] == code
 
 
 def test_a_silent_seat_passes_no_gate_and_changes_nothing(council):
     run = audited(council)
+    mend()
     first = recheck(council, marks=TWO_FIXED)["run"]
     result = council.host("--gate", command="recheck", seat=lambda *_: SILENT)
-    assert (result["code"], result["status"]) == (4, "UNVERIFIED")
+    assert (result["code"], result["status"]) == (1, "UNVERIFIED")
     assert states(council, run)[0] == ("fixed", first)
 
 
 def test_what_the_user_dismissed_is_skipped_unless_it_is_named(council):
     run = audited(council)
+    mend()
     done = council("outcome", run, "--item", "2", "dismissed", "It is meant.")
     assert done.out == f"Run {run}: #2 dismissed. Open: #1, #3.\n"
     result = recheck(council, "--gate", marks=[mark(1, "FIXED"), mark(3, "STILL-THERE")])
     assert result["code"] == 0 and "Fault 2" not in council.prompts["recheck"]
-    named = recheck(council, run, "--item", "#2", marks=[mark(2, "STILL-THERE")])
-    assert statuses(named) == {2: "STILL-THERE"}
+    named = recheck(council, run, "--item", "#2", marks=[mark(1, "FIXED"), mark(2, "STILL-THERE")])
+    assert statuses(named) == {1: "FIXED", 2: "STILL-THERE"}  # what was fixed is checked again
     assert states(council, run)[1] == ("dismissed", "user")
     assert council("outcome", "dismissed", "--item", "1, 3").code == 0
     assert "dismissed every finding" in council("recheck").err
@@ -106,6 +111,7 @@ def test_what_the_user_dismissed_is_skipped_unless_it_is_named(council):
 
 def test_list_says_what_is_open_and_by_whose_word(council):
     run = audited(council)
+    mend()
     assert "Open: #1, #2, #3." in council("list").out
     council("outcome", "--item", "1,3", "fixed")
     marks = [mark(1, "CANNOT-TELL"), mark(2, "FIXED"), mark(3, "STILL-THERE")]
@@ -124,6 +130,7 @@ def test_what_was_closed_stays_closed_when_the_audit_is_reopened(council):
 
     run = audit(council, first=[QUALIFY, QUALIFY, APPROVE], voters=3, resolve=unresolved)["run"]
     council("outcome", "--item", "2", "dismissed")
+    mend()
     check = recheck(council, "--item", "3", marks=[mark(3, "FIXED")])["run"]
     reopened = council.host(run, "The drill went well.", command="reopen")["run"]
     assert states(council, reopened)[:3] == [("open", ""), ("dismissed", "user"), ("fixed", check)]
@@ -162,14 +169,21 @@ def test_what_the_audit_kept_out_stays_out(council):
     assert "+first = 'mended'" in council.prompts["recheck"]
 
 
-def test_a_large_change_goes_by_reference_even_after_an_amend(council):
+def test_a_difference_too_large_for_one_seat_is_unread_even_after_an_amend(council):
     audited(council)
+    mend()
     repos.write({"big.py": "".join(f"value_{number} = {number}\n" for number in range(20_000))})
     repos.git("add", "--all")
     repos.git("commit", "--amend", "--message", "Amended")
-    result = recheck(council, marks=TWO_FIXED)
-    assert len(council.prompts["recheck"]) < 10_000
-    assert "value_19999" in Path(result["change"]["stored_at"]).read_text()
+    result = recheck(council, "--gate", marks=TWO_FIXED)
+    assert len(council.prompts["recheck"]) < 10_000 and "mended two" in council.prompts["recheck"]
+    assert (result["code"], list(result["now"]["unread"])) == (1, ["big.py"])
+
+
+def test_nothing_is_fixed_while_no_file_has_changed(council):
+    audited(council)
+    result = recheck(council, "--gate", marks=TWO_FIXED)
+    assert (result["code"], statuses(result)[1]) == (4, "CANNOT-TELL")
 
 
 def test_it_runs_where_the_audit_ran_and_sends_no_diff_unasked(council):
@@ -204,6 +218,7 @@ def test_an_audit_of_the_first_format_is_rechecked_and_listed(council):
 
 def test_a_namesake_from_elsewhere_closes_nothing_here(council, tmp_path):
     run = audited(council)
+    mend()
     shutil.copytree(ROOT / "tests/records/format-1-audit", tmp_path / run)
     result = recheck(council, tmp_path / run, marks=[mark(n, "FIXED") for n in range(1, 20)])
     assert result["follows"] == run and states(council, run) == [("open", "")] * 3
@@ -226,7 +241,7 @@ def test_clean_takes_a_run_and_its_follow_ups_together(council):
 def test_the_list_names_the_branch_and_a_recheck_is_one_step(council):
     run = audited(council)
     assert f"{run}  audit of topic  What" in council("list").out
-    assert " in 1 serial step; " in council("recheck", "--dry-run").out
+    assert " in 1 serial step." in council("recheck", "--dry-run").out
 
 
 def test_a_serious_item_that_fell_to_one_veto_still_trips_the_gate(council):
@@ -235,18 +250,33 @@ def test_a_serious_item_that_fell_to_one_veto_still_trips_the_gate(council):
         audit(council, "--gate", first=[APPROVE, APPROVE, VETO], voters=3, **scripts)["code"] == 4
     )
     result = recheck(council, "--gate")
-    assert result["code"] == 4 and "#1 (serious, and neither kept nor cleared" in result["summary"]
+    assert result["code"] == 4 and [each["item"] for each in result["now"]["standing"]] == [1]
 
 
 def test_a_recheck_does_not_complete_an_audit_that_lacked_an_angle(council):
     scripts = {**one_finding(severity="low"), "research_3": SILENT, "research_3_retry": SILENT}
     assert audit(council, "--gate", voters=3, **scripts)["code"] == 1
+    mend()
     result = recheck(council, "--gate", marks=[mark(1, "FIXED")])
     assert result["code"] == 1 and "did not report" in result["summary"]
 
 
-@pytest.mark.parametrize(("severity", "code"), [("high", 1), ("low", 0)])
+@pytest.mark.parametrize(("severity", "code"), [("high", 4), ("low", 0)])
 def test_something_new_at_the_bar_does_not_pass(council, severity, code):
     audited(council)
+    mend()
     seen = {"title": "The fix drops a row", "where": "app.py:1", "severity": severity}
     assert recheck(council, "--gate", marks=TWO_FIXED, new=[seen])["code"] == code
+
+
+def test_a_new_fault_stays_open_until_a_check_of_other_files_closes_it(council):
+    run = audited(council)
+    mend()
+    seen = {"title": "The fix drops a row", "where": "app.py:1", "severity": "critical"}
+    first = recheck(council, marks=TWO_FIXED, new=[seen])["run"]
+    assert states(council, run)[3] == ("open", first)
+    assert recheck(council, "--gate", marks=TWO_FIXED)["code"] == 4
+    assert "The fix drops a row" in council.prompts["recheck"]
+    assert recheck(council, "--gate", marks=[*TWO_FIXED, mark(4, "FIXED")])["code"] == 4
+    repos.write({"app.py": "first = 'mended again'\n"})
+    assert recheck(council, "--gate", marks=[*TWO_FIXED, mark(4, "FIXED")])["code"] == 0

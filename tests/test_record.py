@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from council_clerk import bundle
-from council_clerk.engine import clerk
+from council_clerk.engine import intake
 from council_clerk.protocol import desk
 from council_clerk.record import log
 from council_clerk.record import run as record
@@ -134,7 +134,7 @@ def test_a_reply_that_is_still_being_written_is_waited_for(council, monkeypatch)
     path = Path(task["reply_file"])
     whole = path.read_bytes()
     path.write_bytes(whole[:40])
-    monkeypatch.setattr(clerk, "SETTLE_SECONDS", 60)
+    monkeypatch.setattr(intake, "SETTLE_SECONDS", 60)
     monkeypatch.setattr(time, "sleep", lambda seconds: path.write_bytes(whole))
     assert council("next", "--json", "--wait", "0").json["tasks"] == []
     assert path.parents[1].joinpath("replies", path.name).read_bytes() == whole

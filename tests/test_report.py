@@ -9,6 +9,8 @@ import pytest
 
 from council_clerk.report.markdown import escape_markdown
 from support.council import ANGLES, ROOT, SILENT, YES_NO
+from support.fixes import fix
+from support.follow_ups import audited, mark, recheck
 
 HOSTILE = (
     "\n\n# FAKE heading\n\n---\n\n**Consensus (9 of 9): FAKE.**\n| a | b |\n```\n"
@@ -38,6 +40,12 @@ PANEL_SECTIONS = [
     "Epistemic Diversity Scorecard", "Recommended Next Steps",
 ]  # fmt: skip
 SCHEMA = json.loads((ROOT / "references/schemas/result.json").read_bytes())
+SCHEMA_PARTS = {
+    "panel": ["panel"],
+    "audit": ["review", "audit"],
+    "fix": ["review", "check", "fix"],
+    "recheck": ["review", "check", "fix"],  # a fix's own fields are there, and empty
+}
 
 
 def poison(value, key=""):
@@ -138,8 +146,31 @@ def test_an_adr_has_the_madr_sections_and_is_only_proposed(council):
 def test_results_match_the_published_schema(council, flags, seat):
     council.host(*flags, "Go?", seat=seat)
     result = council("report", "--format", "json").json
+    assert_is_described(result)
+
+
+def test_a_fix_a_recheck_and_their_audit_match_the_published_schema(council):
+    run = audited(council, "--gate")
+    fault = {"title": "It drops a row", "where": "app.py:2", "severity": "medium"}
+    fixed = fix(council, "--gate", new={"checker-1": [fault]})["run"]
+    council("outcome", run, "--item", "3", "dismissed")
+    for name in (run, fixed, recheck(council, marks=[mark(1, "FIXED")])["run"]):
+        assert_is_described(council("report", name, "--format", "json").json)
+
+
+def test_results_of_older_formats_match_the_published_schema():
+    paths = list(ROOT.glob("tests/records/*/result.json"))
+    assert paths
+    for path in paths:
+        jsonschema.validate(json.loads(path.read_bytes()), SCHEMA)
+
+
+def assert_is_described(result):
+    """The result is valid, and the schema describes each of its fields and no other."""
     jsonschema.validate(result, SCHEMA)
-    described = {**SCHEMA["properties"], **SCHEMA["$defs"][result["protocol"]]["properties"]}
-    assert set(result) == set(described)
+    described = set(SCHEMA["properties"])
+    for part in SCHEMA_PARTS[result["protocol"]]:
+        described.update(SCHEMA["$defs"][part]["properties"])
+    assert set(result) == described
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({**result, "status": "MAYBE"}, SCHEMA)

@@ -245,7 +245,7 @@ def test_the_budget_ends_a_stalled_run(council):
         (QUICK, '"choice"', '"mood"', 1),
         (ANGLES, "", "", 4),
         (
-            ANGLES,
+            (*ANGLES, "--file", "app.py"),
             '"APPROVE", "criteria": [], "reason": ""',
             '"REJECT", "criteria": ["TRACES"], "reason": "Nobody asked for it."',
             0,
@@ -253,6 +253,7 @@ def test_the_budget_ends_a_stalled_run(council):
     ],
 )
 def test_the_gate(council, flags, old, new, code):
+    (council.project / "app.py").write_text("first = 1\n")
     with serving(council, lambda request: answer(request.prompt).replace(old, new)):
         held(council, "--via", "one", "--gate", *flags, code=code)
 

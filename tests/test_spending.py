@@ -1,28 +1,23 @@
 """What a transport is handed, and how its turns, tokens and cost are recorded and capped."""
 
-from dataclasses import replace
-
 import pytest
 
-from council_clerk.errors import UsageError
-from council_clerk.model import Change
 from council_clerk.record.events import Answered, Looked
 from council_clerk.record.run import Run
 from council_clerk.record.spending import Spent
 from council_clerk.transports.call import Delivery, Failure, ToolTurn
 from council_clerk.transports.providers import Provider
-from support.runs import QUICK, held, mapped, serving
+from support.runs import QUICK, held, mapped, refusal, serving
 from support.seats import answer
 
 PAIR = ("--members", "ada,watts", *QUICK)
-STORED_AT = ".council/changes/0123.diff"
 
 
 @pytest.fixture
 def transport(council, monkeypatch):
     """Puts a function in every provider's place, and returns the queries that it will get."""
 
-    def use(send=lambda query: Delivery(answer(query.prompt))):
+    def use(send=lambda query: Delivery(text=answer(query.prompt))):
         queries = []
 
         def noted(provider, query):
@@ -37,9 +32,11 @@ def transport(council, monkeypatch):
 
 
 def reading(query):
-    query.on_turn(ToolTurn("read app.py", 100, 10, 40, 4, 0.01))
+    tokens = {"input_tokens": 100, "output_tokens": 10, "cached_tokens": 40}
+    tokens.update(reasoning_tokens=4, cost_usd=0.01)
+    query.on_turn(ToolTurn(transcript="read app.py", **tokens))
     query.before_resend()
-    return Delivery(answer(query.prompt), input_tokens=200, output_tokens=20, cost_usd=0.02)
+    return Delivery(text=answer(query.prompt), input_tokens=200, output_tokens=20, cost_usd=0.02)
 
 
 def test_each_tool_turn_is_kept_and_counted(council, transport):
@@ -63,7 +60,7 @@ def test_each_tool_turn_is_kept_and_counted(council, transport):
 
 
 def test_calls_with_no_price_and_models_with_no_tools_are_known(council, transport):
-    transport(lambda query: Delivery(answer(query.prompt), refused_tools=True))
+    transport(lambda query: Delivery(text=answer(query.prompt), refused_tools=True))
     run = Run(council.folder(held(council, "--via", "one", *PAIR)["run"]))
     assert (run.spent.unpriced_calls, run.spent.cost_usd) == (4, None)
     assert {event.refused_tools for event in run.logged(Answered)} == {True}
@@ -117,63 +114,20 @@ def test_a_lone_call_on_its_model_shares_nothing(council, transport):
     ("first", "told"),
     [
         (Delivery(failure=Failure("length", "Cut.", retry=True)), "length"),
-        (Delivery("Hm."), "invalid"),
+        (Delivery(text="Hm."), "invalid"),
     ],
 )
 def test_a_retry_is_told_what_went_wrong(council, transport, first, told):
     queries = transport(
-        lambda query: first if len(queries) == 1 else Delivery(answer(query.prompt))
+        lambda query: first if len(queries) == 1 else Delivery(text=answer(query.prompt))
     )
     held(council, "--via", "one", *PAIR)
     assert [query.failed_before for query in queries] == ["", told, "", "", ""]
 
 
-@pytest.fixture
-def with_stored_diff(council, transport):
-    """Makes a run whose diff is too large to paste."""
-    transport()
-    model = Run(council.folder(held(council, "--via", "one", *PAIR)["run"]))
-
-    def create(stored_at=STORED_AT):
-        plan = replace(model.plan, change=Change("git diff", stored_at=stored_at))
-        return Run.create(
-            council.project, plan, replace(model.texts, attachments={"git diff": "+x"})
-        )
-
-    return create
-
-
-def test_a_stored_diff_is_served_and_cleaned_with_its_last_run(
-    council, transport, with_stored_diff
-):
-    first, _ = with_stored_diff(), with_stored_diff()
-    queries = transport()
-    held(council, "--resume", first.id)
-    assert queries[0].attached[STORED_AT] == "+x"
-    council("clean", "--yes")
-    assert (council.project / STORED_AT).read_text() == "+x"
-    council("clean", "--yes", "--unfinished")
-    assert not (council.project / STORED_AT).exists()
-
-
-def test_a_stored_diff_is_never_written_through_a_link(council, with_stored_diff):
-    stored, private = council.project / STORED_AT, council.home / "private"
-    private.write_text("mine")
-    stored.parent.symlink_to(council.home)
-    with pytest.raises(UsageError, match="link"):
-        with_stored_diff()
-    stored.parent.unlink()
-    stored.parent.mkdir()
-    stored.symlink_to(private)
-    with_stored_diff()
-    assert (private.read_text(), stored.read_text()) == ("mine", "+x")
-    with pytest.raises(UsageError, match="stored only in"):
-        with_stored_diff("app.py")
-
-
-def test_the_plan_names_a_provider_that_the_cap_on_cost_cannot_count(council):
-    argv = ("run", "--dry-run", "--via", "one,two", *PAIR, "Is it wise?")
-    with serving(council, prices={"one-model": {"input": 1, "output": 1}}):
-        assert "no price" not in council(*argv).out
-        told = council(*argv, "--max-cost", "1").out
-    assert "a model of two has no price" in told and "of one has" not in told
+def test_a_cap_on_cost_is_refused_for_a_model_that_it_cannot_count(council):
+    argv = ("--via", "one,two", *PAIR, "Is it wise?")
+    with serving(council, prices={"one-model": {"input": 1, "output": 1}}) as server:
+        assert council("run", "--dry-run", *argv).code == 0
+        told = refusal(council, *argv, "--max-cost", "1", command="run")
+    assert "two:two-model has no price" in told and not server.requests

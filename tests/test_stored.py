@@ -36,7 +36,10 @@ def test_it_lists_verifies_and_reports_what_it_said(council, folder):
     assert council("list").code == council("verify", folder.name).code == 0
     written = json.loads((folder / "result.json").read_bytes())
     assert holds(council("report", folder.name, "--json").json, written)
-    assert written["answer"] in council("report", folder.name, "--format", "md").out
+    report = council("report", folder.name, "--format", "md").out
+    findings = written.get("items") or written.get("marks") or []
+    for text in [each["title"].rstrip(".") for each in findings] or [written["answer"]]:
+        assert text in report
 
 
 @pytest.mark.parametrize("name", STORED)

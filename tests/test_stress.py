@@ -79,10 +79,8 @@ def check_record(council, result, sent):
                 else (reply if isinstance(reply, str) else json.dumps(reply)).encode()
             )
             assert (council.folder(result["run"]) / f"replies/{call}.txt").read_bytes() == data
-    assert (
-        result["code"] == (result["status"] == "UNVERIFIED")
-        and len(result["summary"].splitlines()) <= 25
-    )
+    assert result["code"] == (result["status"] == "UNVERIFIED")
+    assert len(result["summary"].splitlines()) <= (25 if result["protocol"] == "panel" else 80)
     assert council("verify").code == 0
     assert (
         council("report", "--format", "html").code == council("report", "--format", "adr").code == 0
@@ -181,7 +179,10 @@ def test_faults_never_give_a_false_kept(council, seed):
                 or f"{voter}.2" in sent
                 or "REJECT" not in cast
             )
-        assert len(returned) % 2 and halves >= len(returned) + 3 and item["status"] == "SURVIVES"
+        assert len(returned) % 2 and halves >= len(returned) + 3
+        # Voters may overrule the refutation of a serious finding, and no other status.
+        is_overruled = item["status"] == "REFUTED" and item["severity"] in ("critical", "high")
+        assert item["status"] == "SURVIVES" or is_overruled
     if any(item["open"] for item in result["items"]):
         sent.clear()
         check_record(

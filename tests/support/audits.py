@@ -9,7 +9,7 @@ VETO = "REJECT: COST-PROPORTIONATE, it would take a year."
 QUALIFY = "QUALIFY: run the restore drill."
 LENSES = ("--angle", "correctness", "--angle", "speed")  # the generalist is the third
 IDS = [f"A{angle}-i{number}" for angle in (1, 2, 3) for number in (1, 2)]
-NOTHING = {"summary": "Nothing found.", "candidates": []}
+NOTHING = {"summary": "Nothing found.", "candidates": [], "read": ["app.py"]}
 
 
 def audit(council, *flags, first=(), statuses=None, voters=5, **scripts):
@@ -45,3 +45,12 @@ def one_finding(**fields):
 
 def item(result, number):
     return next(item for item in result["items"] if item["item"] == number)
+
+
+def refuting(index):
+    """Scripts by which Stage 3 refutes one of the first angle's findings, too mild for a vote."""
+
+    def found(reply):
+        reply["candidates"][index]["severity"] = "medium"
+
+    return {"research_1": found, "statuses": {f"A1-i{index + 1}": "REFUTED"}}

@@ -24,6 +24,11 @@ def audited(council, *flags, severities=("high", "high", "low")):
     return result["run"]
 
 
+def mend():
+    """Changes the audited file but for its first line. Nothing is fixed while no file changed."""
+    repos.write({"app.py": FAULTY.replace("wrong t", "mended t")})
+
+
 def mark(item, status, **more):
     return {"item": item, "status": status, "evidence": f"Looked at {item}.", **more}
 

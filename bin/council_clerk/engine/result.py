@@ -82,6 +82,7 @@ def assemble_result(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Resu
     for call in desk.calls.values():
         if call.task.read and desk.attempts[call.id].text:
             verbatim[call.id] = mask_secrets(desk.attempts[call.id].text)
+    degraded = _absence_lines(desk, seats) + _fault_lines(desk) + _mishap_lines(run)
     conduct = RunFacts(
         format=FORMAT,
         id=run_id,
@@ -95,7 +96,7 @@ def assemble_result(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Resu
         replay=plan.replay,
         reopens=reopens,
         review_on=review_on,
-        degraded=_absence_lines(desk, seats) + _fault_lines(desk) + _mishap_lines(run),
+        degraded=degraded + _unsighted_lines(desk),
         seats=seats,
         families=families,
         provider_spread=min(5, max(1, len(families))) if voices else 0,
@@ -112,6 +113,15 @@ def assemble_result(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Resu
         follows=plan.follows,
     )
     return Result(conduct, outcome)
+
+
+def _unsighted_lines(desk: Desk) -> list[str]:
+    """The warning that an audit's researchers had neither files nor tools, if they had neither."""
+    answers = [answer for answer in desk.answers if answer.task.step.name == "research"]
+    reports = [answer for answer in answers if answer.value]
+    if not reports or desk.texts.attachments or any(answer.had_tools for answer in reports):
+        return []
+    return ["The reviewers had no file and no tools, and saw only what was sent to them."]
 
 
 def log_entry(result: Result[Outcome]) -> events.Entry:
