@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import time
 from dataclasses import replace
 from typing import TypeVar
 
 from ..changes.snapshots import commit_holding, current_snapshot, files_changed_since
+from ..project import GitError, git_text
 from ..protocol.audit.values import Findings, Item
-from ..protocol.followup.values import Checked
+from ..protocol.followup.values import STATE_OF, Checked
 from ..protocol.gate import judge_gate
 from ..protocol.result import VERIFIED, Outcome, Result
 from ..protocol.status import Reviewed, Standing, Status
@@ -23,6 +25,7 @@ R = TypeVar("R", bound=Reviewed)
 NO_AUDIT = "the audit that this follows is not in this project"
 NOTHING_READ = "no file is known to have been read; name some with --branch, --path or --file"
 NO_SNAPSHOT = "there is no snapshot of the files that were read, so they may have changed"
+OTHER_FILES = "the audit read a commit that the checkout differed from; audit the checkout itself"
 
 
 def standing_of(audit: Run) -> list[Standing]:
@@ -54,7 +57,7 @@ def with_status(
     if not isinstance(outcome, Reviewed):
         return result
     is_gated = gate or bool(fail_on) or run.plan.gate
-    status = Status(gaps=[NO_AUDIT])
+    status = Status(standing=_standing_by_itself(outcome), gaps=[NO_AUDIT])
     if review := _Review.around(run, result):
         status = review.status(is_gated)
         if isinstance(outcome, Findings):
@@ -63,6 +66,17 @@ def with_status(
     status = replace(status, fail_on=fail_on or run.plan.fail_on)
     judged = replace(outcome, now=status, gate=judge_gate(status) if is_gated else None)
     return Result(result.run, judged)
+
+
+def _standing_by_itself(outcome: Reviewed) -> list[Standing]:
+    """How findings stand by one check's word alone, for when its audit is not here."""
+    if not isinstance(outcome, Checked):
+        return []
+    standing = {found.item: found for found in outcome.own_word().found}
+    for mark in outcome.marks:
+        state = STATE_OF[mark.status]
+        standing[mark.item] = Standing(mark.item, state, mark.severity, mark.title, mark.where)
+    return list(standing.values())
 
 
 class _Review:
@@ -108,13 +122,31 @@ class _Review:
             gaps.append(NOTHING_READ)
         if is_gated and changed is None:
             gaps.append(NO_SNAPSHOT)
+        commit = commit_holding(self._project, plan, history.snapshot)
+        if apart := self._commit_read_apart():
+            # The verdict is about that commit. No check can carry it over to the checkout.
+            commit = apart if history.judge is self._audit else ""
+            gaps += [OTHER_FILES] if history.checks else []
         return Status(
             standing=history.standing,
             unread=unread,
             gaps=gaps,
             changed=changed or [],
-            commit=commit_holding(self._project, plan, history.snapshot),
+            commit=commit,
         )
+
+    def _commit_read_apart(self) -> str:
+        """The end of the range that the audit read, if the checkout then held something else."""
+        plan, change = self._audit.plan, self._audit.plan.change
+        is_range = change is not None and not change.paths and ".." in change.name
+        if not (change and is_range and plan.snapshot):
+            return ""
+        if holder := commit_holding(self._project, plan, plan.snapshot):
+            with contextlib.suppress(GitError):
+                trees = [f"{commit}^{{tree}}" for commit in (holder, change.head)]
+                if len(set(git_text(self._project, "rev-parse", *trees).split())) == 1:
+                    return ""
+        return change.head
 
     def later_findings(self) -> list[Item]:
         """The faults that checks found, under the numbers that they stand by."""

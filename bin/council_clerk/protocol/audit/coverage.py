@@ -39,7 +39,9 @@ def count_parts(diff: str, at_least: int) -> int:
     if size <= WHOLE_DIFF_BYTES:
         return 0
     weight = size + LEAST_FILE_BYTES * diff.count("\ndiff --git ")
-    return max(at_least, min(MOST_PARTS, math.ceil(weight / PART_BYTES)))
+    # A very long line cannot be cut, so more seats than pieces would only read it again.
+    pieces = sum(len(cut_file(file)) for file in files_in(diff))
+    return max(at_least, min(MOST_PARTS, pieces, math.ceil(weight / PART_BYTES)))
 
 
 def split_diff(diff: str, count: int) -> list[Part]:
