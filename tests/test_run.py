@@ -31,8 +31,9 @@ from support.server import OUTPUT_TOKENS, Raw
 
 @pytest.mark.parametrize("flags", [YES_NO, ANGLES], ids=["panel", "audit"])
 def test_a_whole_council_with_no_host(council, flags):
+    (council.project / "app.py").write_text("first = 1\n")
     with serving(council) as server:
-        done = council("run", "--json", "--via", "one:big", *flags, "Is it wise?")
+        done = council("run", "--json", "--via", "one:big", "--file=app.py", *flags, "Is it wise?")
     result, requests = done.json, server.requests
     assert (done.code, result["status"], result["degraded"]) == (0, "VERIFIED", [])
     assert (result["replies"], result["blindness"]) == (
