@@ -240,3 +240,20 @@ def test_a_seat_map_knows_200_researchers(council):
     said = refusal(council, *mapped(council, "seats: {research-201: {provider: host}}"), "Why?")
     assert "Unknown seat" in said and len(said) < 500
     assert planned(council, *mapped(council, "seats: {research-200: {provider: host}}"), "Why?")
+
+
+def test_an_attached_notebook_loses_the_outputs_that_git_strips(council):
+    commit({".gitattributes": "*.ipynb filter=strip\n", "a.ipynb": notebook("old()")})
+    write({"a.ipynb": notebook("new()", "hidden")})
+    text = stored(council, "--file", "a.ipynb", "Is it right?")[1]["attachments"]["a.ipynb"]
+    assert "new()" in text and "hidden" not in text
+
+
+@pytest.mark.parametrize("command", ["ask", "reopen"])
+def test_a_hosts_untracked_files_do_not_follow_its_run_to_a_provider(council, command):
+    commit({"app.py": "x = 1\n"})
+    write({"customers.csv": "hidden\n"})
+    run = council.host("--quick", "--diff", "Is it right?")["run"]
+    with serving(council) as server:
+        done = council(command, run, "--via", "one", "And now?")
+    assert done.code == 2 and "customers.csv" in done.err and not server.requests

@@ -82,6 +82,7 @@ class Change:
     left_out: dict[str, str] = field(default_factory=dict)  # by rule: each path, and why
     unseen: dict[str, str] = field(default_factory=dict)  # changed text that no seat can see
     exclude: list[str] = field(default_factory=list)  # the globs that were in force
+    for_host_only: list[str] = field(default_factory=list)  # in the diff, but not for a provider
     terms: str = ""  # the commit whose settings, attributes and ignore rules apply
     paths: list[str] = field(default_factory=list)  # with --path: its files are all shown as new
 

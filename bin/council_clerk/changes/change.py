@@ -135,6 +135,7 @@ def write_diff(sorter: Sorter, change: Change) -> Capture:
         files=[files[path] for path in sorted(files)],
         left_out=_in_order(sorter.left_out),
         unseen=_in_order(sorter.unseen),
+        for_host_only=sorted(map(_printable, files.keys() & sorter.for_host_only)),
         exclude=sorter.terms.exclude,
         terms=sorter.terms.base.commit,
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import json
 
 from ..masking import mask_private_keys
 
@@ -38,17 +37,6 @@ def masked_key_lines(data: bytes) -> dict[bytes, bytes]:
     masked = mask_private_keys(data.decode("latin-1")).encode("latin-1")
     pairs = zip(data.split(b"\n"), masked.split(b"\n"))
     return {line: hidden for line, hidden in pairs if line != hidden}
-
-
-def notebook_sources(data: bytes) -> bytes | None:
-    """Returns a notebook with only its cells' types and sources, or None if it is no notebook."""
-    try:
-        cells = []
-        for cell in json.loads(data)["cells"]:
-            cells.append({"cell_type": cell["cell_type"], "source": cell["source"]})
-        return json.dumps({"cells": cells}, indent=1, ensure_ascii=False).encode() + b"\n"
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return None
 
 
 def _looks_binary(opening: bytes) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from .. import notebooks
 from ..masking import is_encrypting_filter, is_secret
 from ..project import filter_names, nul_split
 from . import contents
@@ -34,6 +35,7 @@ class Sorter:
 
     def __init__(self, disk: Disk, terms: Terms, send_untracked: bool = True) -> None:
         self._send_untracked = send_untracked
+        self.for_host_only: list[str] = []  # what is shown only because no seat is a provider
         self.disk = disk
         self.terms = terms
         self.old: Listing = {}  # the two sides of what is shown
@@ -61,8 +63,11 @@ class Sorter:
                 self.left_out[f"{path}/"] = "another repository"
             elif path in by_rule:
                 self.left_out[path] = by_rule[path]
-            elif self._send_untracked or path in attached or path in self.disk.asked_for:
+            elif path in attached or path in self.disk.asked_for:
                 admitted.append(path)
+            elif self._send_untracked:
+                admitted.append(path)
+                self.for_host_only.append(path)
             elif status.st_size == 0:
                 self.left_out[path] = "empty and untracked"
             elif self._reason_not_loaded(path) == contents.BINARY:
@@ -117,9 +122,11 @@ class Sorter:
                 self._set_aside(move, self.unseen, "encrypted in git")
             elif move.path in unfiltered and move.path in self.new:
                 has_filter = bool(filters - {"unspecified", "unset", "lfs"})
-                if has_filter and move.path.endswith(".ipynb"):
+                if has_filter and move.path.lower().endswith(notebooks.SUFFIXES):
                     self._strip_outputs(move, sizes)
-                elif filters & cleaning and not self._send_untracked:
+                elif filters & cleaning and self._send_untracked:
+                    self.for_host_only.append(move.path)
+                elif filters & cleaning:
                     self._set_aside(move, self.unseen, FILTERED)
 
     def _strip_outputs(self, move: _Move, sizes: dict[str, int]) -> None:
@@ -129,7 +136,9 @@ class Sorter:
                 continue
             entry, sources = side[path], None
             if entry.is_blob and sizes[entry.id] <= MAX_FILE_BYTES:
-                sources = contents.notebook_sources(self._objects.git("cat-file", "blob", entry.id))
+                sources = notebooks.notebook_sources(
+                    self._objects.git("cat-file", "blob", entry.id)
+                )
             if sources is None:
                 self._set_aside(move, self.unseen, FILTERED)
                 return

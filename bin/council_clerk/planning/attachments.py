@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..masking import mask_private_keys
+from ..notebooks import filtered_notebooks, notebook_sources
 from ..project import GitError, encrypted_paths, repository_root
 from .config import Config, Layer
 from .files import named_file, read_text, refuse_secret
@@ -48,6 +49,8 @@ class Attachments:
             with contextlib.suppress(GitError):  # no git, or no repository
                 if encrypted_paths(self._project, [name]):
                     raise UsageError(f"{name} is kept encrypted in git, so it is not sent.")
+                if filtered_notebooks(self._project, [name]):
+                    text = _without_outputs(name, text)
         name = os.fsencode(name).decode("utf-8", "replace")
         if mask_private_keys(text) != text:
             raise UsageError(f"{name} holds a private key, so it is not sent.")
@@ -59,6 +62,14 @@ class Attachments:
                 f"The files come to {size:,} bytes, over the limit of {self._limit:,}. Attach less."
             )
         self.texts[name] = text
+
+
+def _without_outputs(name: str, notebook: str) -> str:
+    """A notebook's sources. One that cannot be parsed is refused, or its outputs would go too."""
+    sources = notebook_sources(notebook.encode())
+    if sources is None:
+        raise UsageError(f"Git filters {name}, and its outputs cannot be told from its code.")
+    return sources.decode()
 
 
 def read_attachments(typed: list[str], config: Config) -> dict[str, str]:

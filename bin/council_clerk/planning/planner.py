@@ -19,7 +19,7 @@ from .attachments import MAX_BYTES, attached_paths, read_attachments
 from .config import Config
 from .dismissals import load_dismissals
 from .request import Request
-from .review import add_change, refuse_large_diff
+from .review import add_change, refuse_large_diff, refuse_private_files
 from .roster import load_roster
 from .rule_files import project_rules
 from .screening import mask_plan
@@ -83,6 +83,7 @@ def finish_plan(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
             "so the panel needs an --option."
         )
     refuse_large_diff(plan, texts)
+    refuse_private_files(plan, texts)
     return mask_plan(plan, texts, config)
 
 

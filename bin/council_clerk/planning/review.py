@@ -94,6 +94,19 @@ def refuse_large_diff(plan: Plan, texts: Texts) -> None:
         )
 
 
+def refuse_private_files(plan: Plan, texts: Texts) -> None:
+    """Refuses to pass a host's diff on to a provider, if it holds files that git does not."""
+    change = plan.change
+    if not (change and change.for_host_only and change.name in texts.attachments):
+        return
+    routes = [*plan.seats.values(), *filter(None, [plan.fallback])]
+    if any(route.provider != HOST for route in routes):
+        raise UsageError(
+            "That run's diff holds untracked or filtered files, which only the host was shown: "
+            f"{join_with_and(change.for_host_only[:5])}. Leave out --via, or start a new run."
+        )
+
+
 def unable_to_read(plan: Plan, config: Config) -> list[str]:
     """Returns the providers in a plan whose seats cannot open the project's files."""
     routes = [route for seat, route in plan.seats.items() if seat != "collator"]

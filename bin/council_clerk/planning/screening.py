@@ -41,6 +41,8 @@ def mask_plan(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:
         panel=replace(plan.panel, options=options),
         audit=replace(plan.audit, angles=angles),
     )
+    for dismissal in texts.dismissals:  # masked as they were read, but not searched for keys
+        screen.mask_text(" ".join(vars(dismissal).values()), "a dismissal")
     texts = replace(texts, attachments=attachments, rules=rules)
     return replace(plan, masked=list(screen.places)), texts
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from .. import masking
-from ..project import encrypted_paths, git_bytes, nul_joined, nul_split, tracked_files
+from ..notebooks import filtered_notebooks, notebook_sources
+from ..project import encrypted_paths, tracked_files
 
 LARGEST_FILE = 2_000_000
-NOTEBOOK_SUFFIXES = (".ipynb", ".zpln")
 
 
 class Unreadable(Exception):
@@ -51,30 +50,13 @@ class ProjectFiles:
             raise Unreadable("The file cannot be opened.") from None
         if b"\0" in data:
             raise Unreadable("The file is not UTF-8 text.")
-        text = data.decode("utf-8-sig", "replace")
-        return _without_outputs(text) if name in self._filtered_notebooks else text
+        if name in self._filtered_notebooks:
+            data = notebook_sources(data) or b""
+            if not data:
+                raise Unreadable("The notebook's outputs cannot be told from its code.")
+        return data.decode("utf-8-sig", "replace")
 
     @cached_property
     def _filtered_notebooks(self) -> set[str]:
-        """The notebooks that git stores through a filter, which keeps their outputs private."""
-        names = self.names - set(self._attached)
-        notebooks = [name for name in names if name.lower().endswith(NOTEBOOK_SUFFIXES)]
-        if not notebooks:
-            return set()
-        command = ("check-attr", "--stdin", "-z", "filter")
-        found = nul_split(git_bytes(self._root, *command, stdin=nul_joined(notebooks)))
-        filters = dict(zip(found[::3], found[2::3]))
-        return {name for name in filters if filters[name] not in ("unspecified", "unset")}
-
-
-def _without_outputs(text: str) -> str:
-    """A Jupyter notebook less what its cells printed. The filter is a command, so it is not run."""
-    try:
-        notebook = json.loads(text)
-        notebook.get("metadata", {}).pop("widgets", None)  # it holds the widgets' outputs
-        for cell in notebook["cells"]:
-            if "outputs" in cell:
-                cell.update(outputs=[], execution_count=None)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise Unreadable("The notebook's outputs cannot be told from its code.") from None
-    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+        """The notebooks whose outputs git keeps private."""
+        return filtered_notebooks(self._root, self.names - set(self._attached))
