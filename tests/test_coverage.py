@@ -147,6 +147,44 @@ def test_a_reply_that_ran_out_of_tokens_is_shown_to_its_retry(council, retry_fin
     assert len(retries) == 1 and bool(result["unreviewed"]) != retry_finds_it
 
 
+def test_a_retry_that_swaps_a_cut_critical_for_a_trifle_does_not_pass(council):
+    changed_files(1, 5)
+
+    def respond(request):
+        if "It drops a tab" in request.prompt:
+            found = json.loads(answer(request.prompt))
+            trifle = {**found["candidates"][0], "severity": "low"}
+            return json.dumps({**found, "candidates": [trifle]})
+        if "research angle 1 " in request.prompt:
+            choice = {"message": {"role": "assistant", "content": CUT}, "finish_reason": "length"}
+            return Raw(200, {"choices": [choice]})
+        return finds_nothing(request)
+
+    with serving(council, respond):
+        result = held(council, "--via", "one", *GATED, "--fail-on", "high", code=1)
+    assert result["unreviewed"]
+
+
+@pytest.mark.parametrize(("named", "code"), [("app.py", 0), ("invented.py", 1)])
+def test_an_audit_of_no_given_file_passes_only_on_a_real_one(council, named, code):
+    repos.commit({"app.py": FAULTY})
+    found = {**NOTHING, "read": [named]}
+    asked = ("--audit", "--gate", *LENSES, "Is this project sound?")
+    result = council.host(*asked, seat=lambda call, _: found if "research" in call else None)
+    assert result["code"] == code
+
+
+def test_an_attachment_from_outside_the_project_can_go_stale(council, tmp_path_factory):
+    repos.commit({"app.py": FAULTY})
+    design = tmp_path_factory.mktemp("elsewhere") / "design.md"
+    design.write_text("Keep the old table until the copy is verified.\n")
+    run = audit(council, f"--file={design}", "--gate", **CLEAN)["run"]
+    assert council("run", "--resume", run, "--gate").code == 0
+    design.write_text("Drop the old table first.\n")
+    later = council("run", "--resume", run, "--gate")
+    assert later.code == 1 and "outside/design.md" in later.out
+
+
 def test_a_commit_that_lands_during_the_run_does_not_pass(council):
     changed_files(1, 5)
 

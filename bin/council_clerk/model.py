@@ -11,6 +11,7 @@ T = TypeVar("T")
 FORMAT = 3
 HOST = "host"
 DIFF = "git diff"  # how the name of an attached diff starts
+OUTSIDE = "outside/"  # how the name of a file from outside the project starts
 PROOFS = ".council/proofs"
 SEVERITIES = ("critical", "high", "medium", "low")
 
@@ -231,6 +232,8 @@ class Plan:
     branch: Optional[str] = None  # checked out at the start; "" if none was, None if unknown
     snapshot: str = ""  # of the files at the start; "" if none was taken
     watched: list[str] = field(default_factory=list)  # what the verdict is about; all, if empty
+    # Attached files that no snapshot holds: the digest of each, by its full path.
+    outside: dict[str, str] = field(default_factory=dict)
 
     # The run that it builds on
     reopens: str = ""

@@ -7,6 +7,7 @@ the repository's root, as those of a diff do.
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import shutil
 import stat
@@ -14,7 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import UsageError
-from ..model import DIFF, Change, Difference, Plan
+from ..model import DIFF, OUTSIDE, Change, Difference, Plan
 from ..project import GitError, current_branch, head_commit, is_inside
 from ..record.folders import private_folder
 from .change import is_watched, sort_checkout, write_diff
@@ -22,6 +23,8 @@ from .disk import Disk
 from .objects import STORE, Listing, differing_paths, only_paths, opened_objects
 from .sorting import Sorter
 from .terms import CommitFiles, Terms
+
+LARGEST_OUTSIDE_FILE = 16 << 20  # far more than can be attached
 
 
 def take_snapshot(project: Path, named: Sequence[str] = ()) -> str:
@@ -54,6 +57,20 @@ def files_changed_since(project: Path, plan: Plan, snapshot: str) -> list[str] |
         _write_blobs(disk, now, unless_in=then)
         return _paths_that_matter(_plan_sorter(disk, plan), then, now)
     return None
+
+
+def digest_of_file(path: str) -> str:
+    """Returns the SHA-256 of a file that no snapshot can hold, or "" if it cannot be read."""
+    with contextlib.suppress(OSError):
+        if Path(path).is_file() and Path(path).stat().st_size <= LARGEST_OUTSIDE_FILE:
+            return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    return ""
+
+
+def outside_files_changed(plan: Plan) -> list[str]:
+    """Returns the names of the attachments from outside the project that are not as they were."""
+    changed = [path for path, digest in plan.outside.items() if digest_of_file(path) != digest]
+    return [OUTSIDE + Path(path).name for path in changed]
 
 
 def commit_holding(project: Path, plan: Plan, snapshot: str) -> str:

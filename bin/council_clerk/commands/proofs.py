@@ -128,8 +128,8 @@ def _left_unsettled(status: Status, reruns: dict[int, Rerun]) -> list[str]:
             unsettled.append(f"#{finding.item} was not run")
         elif ran.state == NO_PROOF:
             unsettled.append(f"#{finding.item} has no proof")
-    if status.changed and not status.standing:
-        unsettled.append("files have changed since the audit, which left no proof to run")
+    if status.changed and all(ran.state == NO_PROOF for ran in reruns.values()):
+        unsettled.append("files have changed since they were read, and no proof was left to run")
     return unsettled
 
 

@@ -8,7 +8,13 @@ import time
 from dataclasses import replace
 from typing import TypeVar
 
-from ..changes.snapshots import commit_holding, current_snapshot, files_changed_since
+from ..changes.snapshots import (
+    commit_holding,
+    current_snapshot,
+    files_changed_since,
+    outside_files_changed,
+)
+from ..model import OUTSIDE
 from ..project import GitError, git_text
 from ..protocol.audit.values import Findings, Item
 from ..protocol.followup.values import STATE_OF, Checked
@@ -116,9 +122,7 @@ class _Review:
         plan = history.judge.plan
         changed = files_changed_since(self._project, plan, history.snapshot)
         # These two say nothing against an audit that was never meant to pass a change.
-        change = self._audit.plan.change
-        had_something_to_read = change is None or bool(change.files)
-        if is_gated and had_something_to_read and not (findings.read or findings.unread):
+        if is_gated and self._read_nothing(findings):
             gaps.append(NOTHING_READ)
         if is_gated and changed is None:
             gaps.append(NO_SNAPSHOT)
@@ -131,9 +135,23 @@ class _Review:
             standing=history.standing,
             unread=unread,
             gaps=gaps,
-            changed=changed or [],
+            changed=(changed or []) + outside_files_changed(self._audit.plan),
             commit=commit,
         )
+
+    def _read_nothing(self, findings: Findings) -> bool:
+        """Whether the audit had something to read, and no file is known to have reached it."""
+        plan = self._audit.plan
+        if findings.unread or (plan.change and not plan.change.files):
+            return False
+        if plan.change or plan.watched:
+            return not findings.read
+        # Its researchers chose their own files, and may have named one that does not exist.
+        for name in findings.read:
+            with contextlib.suppress(OSError, ValueError):  # no file could have that name
+                if name.startswith(OUTSIDE) or (self._project / name).is_file():
+                    return False
+        return True
 
     def _commit_read_apart(self) -> str:
         """The end of the range that the audit read, if the checkout then held something else."""

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..masking import mask_private_keys
+from ..model import OUTSIDE
 from ..notebooks import filtered_notebooks, notebook_sources
 from ..project import GitError, encrypted_paths, repository_root
 from .config import Config, Layer
 from .files import named_file, read_text, refuse_secret
 
 MAX_BYTES = 2 << 20
-OUTSIDE = "outside/"  # how the name of a file from outside the project starts
 
 
 class Attachments:
@@ -83,11 +83,17 @@ def read_attachments(typed: list[str], config: Config) -> dict[str, str]:
     return attached.texts
 
 
-def attached_paths(typed: list[str], config: Config) -> list[str]:
-    """Returns the files of the project that `read_attachments` will read, without reading them."""
+def attached_paths(typed: list[str], config: Config) -> tuple[list[str], list[str]]:
+    """The files that `read_attachments` will read: those in the repository, and the others."""
     paths = [named_file(name).resolve() for name in typed]
     if not typed:
         paths = [config.deciding("files").real(name) for name in config.settings.files or []]
     project = config.project.resolve()
-    inside = [path for path in paths if path.is_relative_to(repository_root(project))]
-    return list(dict.fromkeys(Path(os.path.relpath(path, project)).as_posix() for path in inside))
+    inside: list[str] = []
+    outside: list[str] = []
+    for path in dict.fromkeys(paths):
+        if path.is_relative_to(repository_root(project)):
+            inside.append(Path(os.path.relpath(path, project)).as_posix())
+        elif path.is_file():  # a pipe cannot change once it has been read
+            outside.append(str(path))
+    return inside, outside

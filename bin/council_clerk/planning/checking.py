@@ -6,14 +6,13 @@ from dataclasses import replace
 
 from ..changes.snapshots import current_snapshot, files_changed_since
 from ..errors import UsageError
-from ..model import DIFF, Change, Plan, Route, Texts
+from ..model import DIFF, OUTSIDE, Change, Plan, Route, Texts
 from ..project import current_branch, git_text, head_commit, repository_root
 from ..protocol.audit.values import Findings
 from ..protocol.followup import fix, recheck
 from ..protocol.status import DISMISSED, FIXED, USER
 from ..text import count_of, join_with_and
 from ..typed import to_json
-from .attachments import OUTSIDE
 from .config import Config
 from .following import Parent, follow_up_plan
 from .planner import check_text, finish_plan

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from ..changes.defaults import review_defaults
-from ..changes.snapshots import current_snapshot
+from ..changes.snapshots import current_snapshot, digest_of_file
 from ..errors import UsageError
 from ..model import HOST, Limits, Member, Plan, Route, Texts
 from ..project import current_branch
@@ -71,8 +71,14 @@ def add_snapshot(plan: Plan, request: Request, config: Config) -> Plan:
 
     Call it before they are read. An edit in between then makes the verdict stale, and never wrong.
     """
-    watched = list(config.span.paths) if config.span else attached_paths(request.file, config)
-    return replace(plan, watched=watched, snapshot=current_snapshot(config.project, watched))
+    attached, outside = attached_paths(request.file, config)
+    watched = list(config.span.paths) if config.span else attached
+    return replace(
+        plan,
+        watched=watched,
+        snapshot=current_snapshot(config.project, watched),
+        outside={path: digest_of_file(path) for path in outside},
+    )
 
 
 def finish_plan(plan: Plan, texts: Texts, config: Config) -> tuple[Plan, Texts]:

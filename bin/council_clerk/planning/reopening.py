@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import date
 
 from ..errors import UsageError
-from ..model import FORMAT, Json, Plan, Texts
+from ..model import FORMAT, OUTSIDE, Json, Plan, Texts
 from ..project import current_branch, is_inside, repository_root
 from ..protocol.audit.steps import RESEARCH_QUORUM
-from .attachments import OUTSIDE, Attachments
+from .attachments import Attachments
 from .config import Config
 from .councils import checked_options
 from .planner import add_snapshot, check_text, current_time, finish_plan, review_date, route_seats

@@ -41,7 +41,7 @@ class Docket:
         self, source: str, candidates: Sequence[Candidate], answer: Answer[Any]
     ) -> list[str]:
         """Enters one seat's candidates, and returns the IDs that they were given."""
-        if may_have_lost_one(answer, len(candidates)):
+        if may_have_lost_one(answer, candidates):
             self.unreviewed.append(
                 f"a candidate from {answer.task.seat} may have been cut off or dropped as malformed"
             )

@@ -24,10 +24,15 @@ class Reported(Protocol):
     def where(self) -> str:
         """Its place."""
 
+    @property
+    def severity(self) -> str:
+        """How serious the seat thinks it."""
+
 
 R = TypeVar("R", bound=Reported)
 _CANDIDATE_LISTS = ("candidates", "new")
 _TITLE_KEY = re.compile(r"""(?i)["']title["']\s*:""")  # each candidate has one
+_SERIOUS_FIELD = re.compile(r"""(?i)["']severity["']\s*:\s*["'](?:critical|high)""")
 
 
 def restore_candidates(
@@ -54,8 +59,9 @@ def restore_candidates(
     return candidates, []
 
 
-def may_have_lost_one(answer: Answer[Any], candidates: int) -> bool:
-    """Whether a seat began to report more findings than the `candidates` that were counted."""
+def may_have_lost_one(answer: Answer[Any], counted: Sequence[Reported]) -> bool:
+    """Whether a seat began to report more findings, or more serious ones, than were counted."""
+    serious = sum(candidate.severity in ("critical", "high") for candidate in counted)
     if _count_malformed(answer.flags) or any(fault.rule == "lost" for fault in answer.flags):
         return True
     for text in answer.unreadable:
@@ -63,7 +69,7 @@ def may_have_lost_one(answer: Answer[Any], candidates: int) -> bool:
         # Nothing can be told from a researcher's prose, so it is taken to hold a finding.
         if "{" not in text and answer.task.step.name == "research":
             begun = 1
-        if begun > candidates:
+        if begun > len(counted) or len(_SERIOUS_FIELD.findall(text)) > serious:
             return True
     return False
 

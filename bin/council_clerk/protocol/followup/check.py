@@ -289,6 +289,6 @@ def _lost_sightings(answers: Sequence[Answer[CheckReply]]) -> list[str]:
     """A line for each checker that began to report a fault which did not arrive."""
     lost = []
     for answer in answers:
-        if may_have_lost_one(answer, len(answer.value.new) if answer.value else 0):
+        if may_have_lost_one(answer, answer.value.new if answer.value else []):
             lost.append(f"a fault from {answer.task.seat} may have been cut off or malformed")
     return lost
