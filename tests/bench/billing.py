@@ -1,6 +1,6 @@
-"""Billed input of a standard triad with a 50 KB attachment, beside that of an older checkout.
+"""Billed input of a standard triad with a 50 KB attachment, with and without caching.
 
-    PYTHONPATH=tests:bin python -m bench.billing OLD_CHECKOUT [--reading S] [--writing S]
+    PYTHONPATH=tests:bin python -m bench.billing [--reading S] [--writing S]
 
 A loopback server bills each request by the vendor's published caching rules, in tokens at the
 full input price. A token is four bytes. The model takes some seconds to read a prompt, and only
@@ -10,7 +10,6 @@ then can the entry be hit; it takes some more to write its reply. No entry expir
 import argparse
 import json
 import os
-import runpy
 import subprocess
 import sys
 import tempfile
@@ -20,6 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from support.seats import answer
 from support.server import Server
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -59,10 +59,10 @@ RULES = {
 
 
 class Meter:
-    def __init__(self, rules, answer, seconds):
-        self.rules, self.answer, self.seconds = rules, answer, seconds
+    def __init__(self, rules, seconds):
+        self.rules, self.seconds = rules, seconds
         self.entries = []  # of (what else must match, text)
-        self.bills = []  # of (model, tokens at the full price)
+        self.bills = []  # of (tokens billed at the full price, tokens sent)
         self.lock = threading.Lock()
 
     def respond(self, request):
@@ -81,10 +81,10 @@ class Meter:
         bill = fresh + read * rules.read_rate + written * rules.write_rate
         time.sleep(self.seconds.reading)
         with self.lock:
-            self.bills.append((body["model"], bill))
+            self.bills.append((bill, fresh + read + written))
             self.entries += [(scope, start) for start in starts]
         time.sleep(self.seconds.writing)
-        return self.answer(text, realistic=True)
+        return answer(text, realistic=True)
 
     def _cacheable_starts(self, body, text):
         starts = []
@@ -125,10 +125,8 @@ def attachment():
     return text
 
 
-def measure(checkout, rules, seconds):
-    """Each checkout's own scripted seats answer its prompts."""
-    answer = runpy.run_path(str(checkout / "tests/support/seats.py"))["answer"]
-    meter = Meter(rules, answer, seconds)
+def measure(rules, seconds):
+    meter = Meter(rules, seconds)
     with tempfile.TemporaryDirectory() as folder, Server(meter.respond) as server:
         project = Path(folder, "project")
         project.mkdir()
@@ -136,39 +134,32 @@ def measure(checkout, rules, seconds):
         entry = {"base_url": server.url, "api_key_env": "", "models": TIERS}
         config = Path(folder, "config.yaml")
         config.write_text(json.dumps({"providers": {rules.provider: entry}}), encoding="utf-8")
-        command = [sys.executable, checkout / "bin/council.py", "run", "--json"]
+        command = [sys.executable, ROOT / "bin/council.py", "run", "--json"]
         command += ["--via", rules.provider, *QUESTION]
         variables = {"PATH": os.environ["PATH"], "HOME": folder, "COUNCIL_CONFIG": str(config)}
         done = subprocess.run(command, cwd=project, env=variables, capture_output=True, text=True)
     if done.returncode:
-        raise SystemExit(f"The council in {checkout} did not conclude:\n{done.stderr}")
+        raise SystemExit(f"The council did not conclude:\n{done.stderr}")
     return meter.bills
 
 
-def row(name, old_checkout, seconds):
-    cells = [name]
-    totals = []
-    for checkout in (old_checkout, ROOT):
-        bills = measure(checkout, RULES[name], seconds)
-        totals.append(sum(bill for _, bill in bills))
-        high = [bill for model, bill in bills if model == "high"]
-        cells.append(f"{totals[-1]:,.0f} in {len(bills)} ({sum(high):,.0f} in {len(high)})")
-    return f"| {' | '.join(cells)} | {totals[1] / totals[0]:.0%} |"
+def row(name, seconds):
+    billed, sent = map(sum, zip(*measure(RULES[name], seconds)))
+    return f"| {name} | {billed:,.0f} | {sent:,} | {billed / sent:.0%} |"
 
 
-def table(old_checkout, seconds):
-    yield "| Rules | Before: tokens in calls (high tier) | Now | Share |"
+def table(seconds):
+    yield "| Rules | Tokens billed | Tokens sent | Share |"
     with ThreadPoolExecutor(len(RULES)) as pool:
-        yield from pool.map(lambda name: row(name, old_checkout.resolve(), seconds), RULES)
+        yield from pool.map(lambda name: row(name, seconds), RULES)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("old_checkout", type=Path)
     parser.add_argument("--reading", type=float, default=Seconds.reading)
     parser.add_argument("--writing", type=float, default=Seconds.writing)
     given = parser.parse_args()
-    for line in table(given.old_checkout, Seconds(given.reading, given.writing)):
+    for line in table(Seconds(given.reading, given.writing)):
         print(line)
 
 

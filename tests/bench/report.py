@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import runpy
 import shutil
 import socket
 import sys
@@ -12,13 +11,12 @@ import time
 from pathlib import Path
 
 from bench import billing
-from bench.scaling import archives, audits, branch
+from bench.scaling import archives, audits, branch, reviews
 from bench.timing import Workspace
 from support import seats
 from support.council import ANGLES, ROOT
 from support.server import Server
 
-OLDER = os.environ.get("COUNCIL_BENCH_OLDER")
 QUESTION = (
     "Our nightly export takes five hours and sometimes misses the 6 a.m. cut-off. "
     "Do we rewrite it or shard it?"
@@ -36,13 +34,10 @@ class Model:
 
     delay = 0
     findings_times = 1
-    older = None  # an older checkout's scripted seat, while that checkout is measured
 
     def __call__(self, request):
         began = time.monotonic()
-        if self.older:
-            text = self.older(request.prompt, realistic=True)
-        elif seats.is_task(request.prompt):
+        if seats.is_task(request.prompt):
             reply = seats.draft(seats.schema_in(request.prompt), request.prompt, realistic=True)
             if "summary" in reply:
                 reply["candidates"] *= self.findings_times
@@ -180,14 +175,7 @@ def sent(space, server, model):
     for name, flags in runs.items():
         question = ("run", "--json", "--via", "local:m1", *flags, QUESTION)
         usage = json.loads(space.run([*space.council, *question]))["usage"]
-        line = f"{name}: {prompts_of(usage)}"
-        if OLDER:
-            old_seats = runpy.run_path(f"{OLDER}/tests/support/seats.py")
-            model.older = old_seats["answer"]
-            command = [sys.executable, f"{OLDER}/bin/council.py", *question]
-            line += f"; older: {prompts_of(json.loads(space.within(name).run(command))['usage'])}"
-            model.older = None
-        yield line
+        yield f"{name}: {prompts_of(usage)}"
 
 
 def prompts_of(usage):
@@ -203,16 +191,14 @@ def host(space, server, model):
 
 
 def bill(space, server, model):
-    if not OLDER:
-        return ["not measured: COUNCIL_BENCH_OLDER is not set"]
-    return billing.table(Path(OLDER), billing.Seconds())
+    return billing.table(billing.Seconds())
 
 
 def main(envs, *chosen):
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "run it with tests/bench/run"
     model = Model()
     with tempfile.TemporaryDirectory() as scratch, Server(model) as server:
-        for part in (peers, start_up, record, branch, audits, archives, sent, host, bill):
+        for part in (peers, start_up, record, branch, audits, reviews, archives, sent, host, bill):
             if not chosen or part.__name__ in chosen:
                 print(f"\n{part.__name__}", flush=True)
                 space = Workspace(Path(scratch, part.__name__), Path(envs), server.url)

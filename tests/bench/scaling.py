@@ -29,7 +29,7 @@ def commit(space, files, version):
 
 
 def branch(space, server, model):
-    for files in (300, 3000):
+    for files in (200, 2000):
         repository = space.within(str(files))
         repository.git("init", "--initial-branch=main")
         commit(repository, files, 1)
@@ -38,6 +38,7 @@ def branch(space, server, model):
         size = len(repository.git("diff", "main"))
         cost = repository.cost("start", "--branch", repeats=7)
         yield f"start --branch, {files:,} files and a diff of {size:,} bytes: {cost}"
+        yield f"start --path, {files:,} files: {repository.cost('start', '--path', 'src')}"
 
 
 def audits(space, server, model):
@@ -64,9 +65,53 @@ def audits(space, server, model):
     model.findings_times = 1
 
 
+def reviews(space, server, model):
+    for times in (1, 10):
+        project = space.within(str(times))
+        project.git("init", "--initial-branch=main")
+        project.write(".git/info/exclude", "peak\ncouncil.yaml\n")
+        commit(project, 2 * times, 1)
+        project.git("switch", "--create", "topic")
+        commit(project, 2 * times, 2)
+        model.findings_times = 2 * times
+        audit = project.json("run", *VIA, "--branch")
+        for name, cost in after_a_review(project, audit["run"], 2 * times).items():
+            yield f"{2 * times} files and {len(audit['items'])} findings, {name}: {cost}"
+    model.findings_times = 1
+    yield f"demo fix: {space.cost('demo', 'fix')}"
+
+
+def after_a_review(project, run, files):
+    costs = {}
+    for form in ("summary", "review"):
+        costs[f"report --format {form}"] = project.cost("report", run, "--format", form)
+    costs["outcome dismissed"] = project.cost(
+        "outcome", run, "--item", "1", "dismissed", "We accept it."
+    )
+
+    def cancel():
+        for each in project.json("list")["runs"]:
+            for follow_up in each["follow_ups"]:
+                shutil.rmtree(project.folder / ".council/runs" / follow_up["id"])
+
+    project.env["CLAUDECODE"] = "1"  # as in a host; no model is called
+    costs["fix, to the fixer's task"] = project.cost("fix", run, "--fail-on=low", before=cancel)
+    commit(project, files, 3)
+    costs["report --format patch"] = project.cost("report", run, "--format", "patch")
+    return costs
+
+
 def archives(space, server, model):
     for runs in (100, 1000):
         yield from archive(space.within(str(runs)), runs)
+        project = space.within(f"{runs}-audits")
+        project.git("init", "--initial-branch=main")
+        commit(project, 3, 1)
+        folder = Path(project.json("run", *VIA, "--path", "src")["folder"])
+        for number in range(2, runs + 1):
+            copy = folder.with_name(f"20200101-{number}")
+            adopt(shutil.copytree(folder, copy, copy_function=os.link))
+        yield f"{runs:,} audits, list: {project.cost('list')}"
 
 
 def adopt(copy):

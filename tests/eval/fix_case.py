@@ -75,7 +75,13 @@ def locate_marks(case: Case) -> Path:
 
 
 def time_council(case: Case) -> int:
-    """Count the seconds from the first event of the council's runs to the last."""
+    """Count the seconds from the first event of the council's runs to the last.
+
+    If seats had to queue for the host, `seconds.txt` gives the time without that wait.
+    """
+    unqueued = locate_marks(case) / "seconds.txt"
+    if unqueued.exists():
+        return int(workspace.read(unqueued))
     times: list[float] = []
     for path in case.copy("council").glob(".council/runs/*/events.jsonl"):
         events = [json.loads(line) for line in workspace.read(path).strip().split("\n")]

@@ -10,10 +10,12 @@ import re
 import threading
 from dataclasses import dataclass
 
-from support.seats import answer, is_task
+from support.seats import answer, is_task, kind
 from support.server import ToolCalls
 
-ROW = re.compile(r"^- (\S+) \| (agent|model): (\S+) \| prompt: (.+)$", re.M)
+ROW = re.compile(
+    r"^- (\S+) \| (agent|model): (\S+)(?: \| edits the project)? \| prompt: (.+)$", re.M
+)
 BY_FILE = re.compile(r"Read and do (\S+\.md)|Run `(cat \S+\.md)` and do")
 MOST_TURNS = 80
 
@@ -223,6 +225,7 @@ class HostModel:
         self.dialect, self.project = DIALECTS[host], project
         self.flags = flags  # what a real model would add: options, angles and context
         self.seat = seat  # turns a task's prompt into its reply
+        self.fix = {}  # the files that a fixer writes with the host's own tool
         self.turns = []  # each reply of the main model
         self.requests = []  # each request of the main model
         self.told = []  # each output of the clerk
@@ -246,9 +249,17 @@ class HostModel:
             )
         if prompt := next(filter(is_task, request.texts), None):
             self.seat_requests.append(request)
+            if (edits := self._edits_for(prompt)) and not self.dialect.results(request):
+                return edits
             self.seen.append(prompt)
             return self.seat(prompt)
         return "A title"
+
+    def _edits_for(self, prompt):
+        if self.fix and kind(prompt) == "fix":
+            files = [(str(self.project / name), text) for name, text in self.fix.items()]
+            return ToolCalls([self.dialect.write(path, text) for path, text in files])
+        return None
 
     def _advance(self, key, script, request):
         if self.finished.is_set():
@@ -313,6 +324,8 @@ class HostModel:
         prompt = getattr(dialect, "unwrap", str)(dialect.results(request)[-1])
         assert is_task(prompt), prompt
         self.seen.append(prompt)
+        if edits := self._edits_for(prompt):
+            yield edits
         inbox, word = re.search(r'save that reply.* to `(.+?)`.* one word "(\w+)"', prompt).groups()
         yield ToolCalls([dialect.write(str(self.project / inbox), self.seat(prompt))])
         yield getattr(dialect, "end", str)(word)

@@ -35,6 +35,7 @@ class Desk:
         self.sandbox = make_sandbox(folder, server.url)
         self.home, self.env = self.sandbox.home, self.sandbox.env
         self.project = make_repository(folder / "project")
+        self.claude_flags = []
         python = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n'
         # An installed skill must not need python3.
         # The others get one that has the packages, as there is no network.
@@ -70,7 +71,10 @@ class Desk:
     def headless(self, typed, as_command=False):
         """Claude Code is in manual mode, where a call that would need a prompt is denied."""
         command, stdin = {
-            "claude": ([*MANUAL, "-p", "--output-format", "json"], f"/council {typed}"),
+            "claude": (
+                [*MANUAL, *self.claude_flags, "-p", "--output-format", "json"],
+                f"/council {typed}",
+            ),
             "codex": (
                 ["codex", "exec", "--sandbox", "workspace-write", "-m", "gpt-6.1-sol", "-"],
                 f"$council {typed}",

@@ -13,7 +13,8 @@ FULL_LENGTH = {"analysis": 70, "text": 32, "position": 34, "new_point": 40, "obj
 KINDS = {"analysis": "opening", "next_step": "closing", "disagree": "cross", "why": "chair",
          "alternative": "counterfactual", "choice": "final", "objection": "dissent",
          "groups": "collate", "angles": "angles", "summary": "research", "gaps": "discussion",
-         "ballots": "vote", "resolutions": "resolve", "answer": "solo"}  # fmt: skip
+         "ballots": "vote", "resolutions": "resolve", "answer": "solo", "fixes": "fix",
+         "marks": "check"}  # fmt: skip
 LEFT_EMPTY = ("write_in", "changed_because", "question", "reason", "condition", "note", "proof")
 NO_ENTRIES = (
     *("citations", "acceptable", "ruled_out", "groups", "edits"),
