@@ -84,6 +84,7 @@ class Change:
     unseen: dict[str, str] = field(default_factory=dict)  # changed text that no seat can see
     exclude: list[str] = field(default_factory=list)  # the globs that were in force
     for_host_only: list[str] = field(default_factory=list)  # in the diff, but not for a provider
+    differs_from_checkout: bool = False  # it is a range, and the checkout was not its end
     terms: str = ""  # the commit whose settings, attributes and ignore rules apply
     paths: list[str] = field(default_factory=list)  # with --path: its files are all shown as new
 

@@ -18,6 +18,14 @@ _SAFE_SETTINGS = (
     "core.quotePath=false",
 )
 # A partial clone would fetch what it lacks, through whatever its config names.
+# A git hook or a shell may export these, and git would then work on another repository.
+_REDIRECTING = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+)
 _SAFE_VARIABLES = {"GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
 PARTIAL_CLONE_ADVICE = (
     "If this is a partial clone, fetch the rest: git fetch --refetch --no-filter origin"
@@ -110,10 +118,11 @@ def _start_git(
     command = [program]
     for setting in _SAFE_SETTINGS:
         command += ["-c", setting]
+    inherited = {name: os.environ[name] for name in os.environ if name not in _REDIRECTING}
     return subprocess.Popen(
         [*command, *arguments],
         cwd=project,
-        env={**os.environ, **_SAFE_VARIABLES, **env},
+        env={**inherited, **_SAFE_VARIABLES, **env},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=errors,

@@ -67,7 +67,7 @@ class Sorter:
                 admitted.append(path)
             elif self._send_untracked:
                 admitted.append(path)
-                self.for_host_only.append(path)
+                self.for_host_only += [path] if status.st_size else []
             elif status.st_size == 0:
                 self.left_out[path] = "empty and untracked"
             elif self._reason_not_loaded(path) == contents.BINARY:
@@ -121,7 +121,7 @@ class Sorter:
             elif any(map(is_encrypting_filter, filters)):
                 self._set_aside(move, self.unseen, "encrypted in git")
             elif move.path in unfiltered and move.path in self.new:
-                has_filter = bool(filters - {"unspecified", "unset", "lfs"})
+                has_filter = bool(filters - notebooks.NOT_STRIPPING)
                 if has_filter and move.path.lower().endswith(notebooks.SUFFIXES):
                     self._strip_outputs(move, sizes)
                 elif filters & cleaning and self._send_untracked:

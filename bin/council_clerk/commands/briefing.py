@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..engine.forecast import Forecast
 from ..model import Plan, Route
 from ..report.common import first_few
-from ..text import count_of, join_with_and
+from ..text import count_of, join_with_and, one_line
 
 
 def describe_plan(plan: Plan, expected: Forecast) -> str:
@@ -26,7 +26,7 @@ def describe_plan(plan: Plan, expected: Forecast) -> str:
     if steps.min < steps.max:
         span = f"{steps.min} to {span}"
     lines.append(f"Usually {count_of(calls.min, 'call')}, and at most {calls.max}, in {span}.")
-    return "\n".join(lines)
+    return "\n".join(map(one_line, lines))  # a file's name must not start a line of its own
 
 
 def _describe_council(plan: Plan) -> str:

@@ -18,6 +18,7 @@ from ..engine.runner import Runner, is_the_hosts
 from ..engine.status import next_finding_number
 from ..errors import CouncilError, UsageError
 from ..model import Plan, Texts
+from ..planning.checking import refuse_unguarded_files
 from ..planning.config import Config
 from ..planning.planner import make_plan
 from ..planning.reopening import reopened_plan
@@ -44,7 +45,10 @@ def start(argv: Sequence[str]) -> int:
         request_parser("start", "Open a run for a host, and print its first tasks."), argv
     )
     config = config_for(request, Path.cwd())
-    return open_run(*make_plan(request, config, hosted=True), config, args)
+    plan, texts = make_plan(request, config, hosted=True)
+    if plan.audit.then_fix:
+        refuse_unguarded_files(plan, texts, config)
+    return open_run(plan, texts, config, args)
 
 
 def run(argv: Sequence[str]) -> int:
@@ -148,7 +152,7 @@ def proceed(argv: Sequence[str]) -> int:
     if not 0 <= args.wait <= 3600:
         raise UsageError("--wait takes 0 to 3600 seconds.")
     record = _open_named_run(args.run)
-    record = fix_that_follows(record) or record
+    record = _fix_after(record) or record
     if record.conclusion:
         return tell_ending(record, args.json)
     clerk = _clerk_for(record, args.max_calls, args.max_cost)
@@ -160,10 +164,19 @@ def proceed(argv: Sequence[str]) -> int:
     if args.ended or args.missing:
         give_up_on(clerk, _split_names(args.ended), _split_names(args.missing))
     turn = take_turn(clerk, args.wait)
-    if fixing := fix_that_follows(record):
+    if fixing := _fix_after(record):
         clerk = _clerk_for(fixing)
         turn = first_turn(clerk)
     return tell_turn(clerk, turn, args.json)
+
+
+def _fix_after(audit: Run) -> Run | None:
+    """The fix that follows an audit. If it is refused, the user still gets the audit's summary."""
+    try:
+        return fix_that_follows(audit)
+    except UsageError as refusal:
+        print_progress(f"Tell the user that no fix was begun: {refusal}")
+        return None
 
 
 def work(argv: Sequence[str]) -> int:

@@ -17,12 +17,12 @@ from ..errors import UsageError
 from ..model import FORMAT, Route
 from ..planning.config import Config
 from ..planning.planner import current_time
-from ..project import find_program, git_bytes
+from ..project import GitError, git_bytes
 from ..record.events import Answered, Observed
 from ..record.run import Run, read_plan
 from .ending import tell_ending
 from .flags import Parser
-from .output import print_text, proofs_command
+from .output import print_progress, print_text, proofs_command
 
 DEMOS = bundle.ROOT / "references/demos"
 REPLAY = "a real run, model-written and unedited. No model was called now."
@@ -47,10 +47,13 @@ def demo(argv: Sequence[str]) -> int:
     run = _replay_run("audit", Path.cwd())
     if args.protocol == "fix":
         run = _replay_run("fix", Path.cwd(), follows=run.id)
-    if not find_program("git"):
-        return tell_ending(run, args.json)
     sample = Path(tempfile.mkdtemp(prefix="council-demo-")).resolve() / "shop"
-    lay_out_sample(sample)
+    try:
+        lay_out_sample(sample)
+    except GitError as error:
+        shutil.rmtree(sample.parent, ignore_errors=True)
+        print_progress(f"There is no sample to try: {error}")
+        return tell_ending(run, args.json)
     take_snapshot(sample)
     steps = _steps_to_try(sample, _replay_run("audit", sample).id)
     code = tell_ending(run, args.json, more={"sample": str(sample), "try": steps})

@@ -6,6 +6,7 @@ import argparse
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..engine.fixing import current_findings, parent_of, refuse_second_fix
@@ -14,6 +15,7 @@ from ..planning.checking import findings_to_fix, findings_to_recheck, fix_plan, 
 from ..planning.config import Config
 from ..planning.following import alone_plan, ask_plan
 from ..planning.request import Request
+from ..planning.review import with_paths_from_root
 from ..record.decisions import open_decision
 from ..record.standing import chosen_items
 from .convene import open_run, refuse_unseen_seats
@@ -37,7 +39,7 @@ def fix(argv: Sequence[str]) -> int:
             f"host's permissions. In one, type: /council fix {audit.id}"
         )
     findings, fail_on = current_findings(audit), request.fail_on or audit.plan.fail_on
-    refuse_second_fix(audit)
+    refuse_second_fix(audit.project)
     items = findings_to_fix(findings, fail_on)
     if args.item:
         items = chosen_items(args.item, findings.now.standing)
@@ -57,6 +59,7 @@ def recheck(argv: Sequence[str]) -> int:
     add_recheck_flags(parser)
     name, request, args = _parse_run_and_text(parser, argv, needs_text=False)
     audit = open_decision(name, Path.cwd(), ["audit"])
+    request = replace(request, exclude=with_paths_from_root(request.exclude, Path.cwd()))
     findings = current_findings(audit)
     refuse_unseen_seats(audit, request)
     standing = findings.now.standing

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..engine.fixing import fixes_of, patch_of
+from ..engine.fixing import fixes_of, latest_fix, patch_of
 from ..engine.result import result_of
 from ..engine.status import current_result
 from ..engine.verify import can_rebuild, find_faults
@@ -91,9 +91,13 @@ def _current_json(run: Run) -> Json:
 
 def _print_patch(name: str | None) -> None:
     """Prints what a fix changed. An audit stands for its latest fix, if it has one."""
-    run = Run(find_run(name, Path.cwd(), lambda plan: plan.is_audit, only_to_read=True))
+    try:
+        folder = find_run(name, Path.cwd(), lambda plan: plan.is_audit)
+    except UsageError:  # a demo is the default only where there is no real audit
+        folder = find_run(name, Path.cwd(), lambda plan: plan.is_audit, only_to_read=True)
+    run = Run(folder)
     if fixes := fixes_of(run):
-        run = Run(fixes[-1].folder)
+        run = latest_fix(fixes) or Run(fixes[-1].folder)
     patch = recorded_patch(run) if run.plan.replay else patch_of(run)
     if sys.stdout.isatty():
         print_text(patch.decode("utf-8", "backslashreplace"))

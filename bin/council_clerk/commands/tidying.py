@@ -42,7 +42,7 @@ def cancel(argv: Sequence[str]) -> int:
     elif run.plan.is_fix:
         print_text(
             f"Run {run.id} is cancelled. Stop any of its subagents that still work. "
-            "To undo what they edited, and any later edit of yours, run at the project's root:\n"
+            "To undo what they edited, and any later edit of yours, run at the repository's root:\n"
             f"{clerk_command()} report {run.id} --format patch | git apply -R"
         )
     elif run.plan.hosted:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
+from pathlib import Path
 
 from ..changes.snapshots import patch_between, take_snapshot
 from ..errors import UsageError
@@ -15,12 +16,11 @@ from ..planning.request import Request
 from ..protocol.audit.values import Findings
 from ..protocol.followup.values import Checked
 from ..protocol.result import VERIFIED
-from ..record.decisions import RunOutline, follow_ups
+from ..record.decisions import RunOutline, follow_ups, read_outline
+from ..record.folders import own_runs
 from ..record.run import Run
 from .result import result_of
 from .status import current_result
-
-LEAST_BUDGET_MINUTES = 0.001  # none at all would mean no limit
 
 
 def create_run(plan: Plan, texts: Texts, config: Config) -> Run:
@@ -49,11 +49,21 @@ def fixes_of(audit: Run) -> list[RunOutline]:
     return [follower for follower in follow_ups(audit) if follower.plan.is_fix]
 
 
-def refuse_second_fix(audit: Run) -> None:
+def latest_fix(fixes: list[RunOutline]) -> Run | None:
+    """The last of these fixes that was not cancelled."""
+    kept = [fix for fix in fixes if fix.conclusion or not fix.tail]
+    return Run(kept[-1].folder) if kept else None
+
+
+def refuse_second_fix(project: Path) -> None:
     """Refuses a fix while another is unfinished, since two fixers would undo each other's work."""
-    for earlier in fixes_of(audit):
-        if not earlier.tail:
-            name = earlier.folder.name
+    for folder in own_runs(project):
+        try:
+            earlier = read_outline(folder)
+        except UsageError:
+            continue  # `list` names a run that cannot be read
+        if earlier.plan.is_fix and not earlier.tail:
+            name = folder.name
             raise UsageError(f"Fix {name} is unfinished. Go on with `next {name}`, or cancel it.")
 
 
@@ -65,7 +75,7 @@ def fix_that_follows(audit: Run) -> Run | None:
         return None
     with audit.locked():  # two `next` at once must not begin two
         if begun := fixes_of(audit):
-            return Run(begun[0].folder)
+            return latest_fix(begun)
         findings = current_findings(audit)
         items = findings_to_fix(findings, plan.fail_on)
         # Only at its conclusion: a finding that comes to stand later must not start an edit.
@@ -73,6 +83,7 @@ def fix_that_follows(audit: Run) -> Run | None:
         assert isinstance(stood_then, Findings)
         if not (items and stood_then.now.blocking and findings.status == VERIFIED):
             return None
+        refuse_second_fix(audit.project)
         config = Config(audit.project).under_terms_of(plan.change)
         fixing, texts = fix_plan(parent_of(audit), findings, items, Request(), config)
         fixing = replace(fixing, gate=plan.gate, limits=_limits_left(audit))
@@ -99,5 +110,7 @@ def _limits_left(audit: Run) -> Limits:
         limits = replace(limits, max_calls=max(0, audit.max_calls - audit.spent.calls))
     if limits.budget_minutes:
         left = limits.budget_minutes - (time.time() - audit.opened.at) / 60
-        limits = replace(limits, budget_minutes=max(LEAST_BUDGET_MINUTES, left))
+        if left <= 0:
+            raise UsageError("The audit took all of the time that --budget allows.")
+        limits = replace(limits, budget_minutes=left)
     return replace(limits, max_cost=None)  # the host reports no cost

@@ -162,10 +162,12 @@ def _check_deadline(clerk: Clerk, call: Call, turn: Turn, a_peer_has_ended: bool
         (turn.overdue if warning else turn.pending).append(call)
         return
     more_seconds = clerk.seconds_for(call)
-    if more_seconds <= 0 or (warning and warning.last):
+    if call.task.edits:  # it may still be editing, so only the host can say that it has stopped
+        run.append(Overdue(call=call.id, deadline=now + max(more_seconds, UNWATCHED_SECONDS)))
+    elif more_seconds <= 0 or (warning and warning.last):
         clerk.fail(call, NO_REPLY, retry=False)
         return
-    if a_peer_has_ended and now - deadline < UNWATCHED_SECONDS:
+    elif a_peer_has_ended and now - deadline < UNWATCHED_SECONDS:
         run.append(Overdue(call=call.id, deadline=deadline, last=True))
     else:
         run.append(Overdue(call=call.id, deadline=now + more_seconds))

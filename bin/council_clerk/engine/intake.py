@@ -16,6 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..changes.snapshots import read_difference
+from ..errors import UsageError
 from ..extraction import json_object
 from ..model import DIFF, HOST, NOTHING_SEEN, Citation, Difference, Route
 from ..planning.config import Config
@@ -65,7 +66,15 @@ def keep_late_replies(run: Run) -> None:
 def observe_files(run: Run, look: str, config: Config) -> None:
     """Logs how the project's files now differ from the audited ones."""
     plan = run.plan
-    seen = read_difference(run.project, plan, plan.since, send_untracked=not named_providers(plan))
+    try:
+        seen = read_difference(run.project, plan, plan.since, not named_providers(plan))
+    except UsageError as too_large:
+        if not plan.is_fix:
+            raise
+        raise UsageError(
+            f"{too_large} A fix that has begun takes no such flag: delete what it left behind and "
+            f"run `next {run.id}`, or run `cancel {run.id}`, which says how to undo it."
+        ) from None
     seen = mask_difference(seen, config) if seen else NOTHING_SEEN
     name = f"looks/{look}.json"
     stored = as_json(to_json(replace(seen, git_state=_git_state(run.project))))

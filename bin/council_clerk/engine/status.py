@@ -15,7 +15,6 @@ from ..changes.snapshots import (
     outside_files_changed,
 )
 from ..model import OUTSIDE
-from ..project import GitError, git_text
 from ..protocol.audit.values import Findings, Item
 from ..protocol.followup.values import STATE_OF, Checked
 from ..protocol.gate import judge_gate
@@ -31,6 +30,7 @@ R = TypeVar("R", bound=Reviewed)
 NO_AUDIT = "the audit that this follows is not in this project"
 NOTHING_READ = "no file is known to have been read; name some with --branch, --path or --file"
 NO_SNAPSHOT = "there is no snapshot of the files that were read, so they may have changed"
+NEEDS_NEW_AUDIT = "no check makes up for a file that the audit left unread; audit again"
 OTHER_FILES = "the audit read a commit that the checkout differed from; audit the checkout itself"
 
 
@@ -117,6 +117,7 @@ class _Review:
             checked = self._outcome_of(history.judge, Checked)
             unread.update(checked.unread)
             gaps += checked.unreviewed
+            gaps += [NEEDS_NEW_AUDIT] if findings.unread else []
         if history.checks and self._outcome_of(history.checks[-1], Checked).status != VERIFIED:
             gaps.append(f"nobody reported in {history.checks[-1].folder.name}")
         plan = history.judge.plan
@@ -127,9 +128,10 @@ class _Review:
         if is_gated and changed is None:
             gaps.append(NO_SNAPSHOT)
         commit = commit_holding(self._project, plan, history.snapshot)
-        if apart := self._commit_read_apart():
+        change = self._audit.plan.change
+        if change and change.differs_from_checkout:
             # The verdict is about that commit. No check can carry it over to the checkout.
-            commit = apart if history.judge is self._audit else ""
+            commit = change.head if history.judge is self._audit else ""
             gaps += [OTHER_FILES] if history.checks else []
         return Status(
             standing=history.standing,
@@ -153,25 +155,13 @@ class _Review:
                     return False
         return True
 
-    def _commit_read_apart(self) -> str:
-        """The end of the range that the audit read, if the checkout then held something else."""
-        plan, change = self._audit.plan, self._audit.plan.change
-        is_range = change is not None and not change.paths and ".." in change.name
-        if not (change and is_range and plan.snapshot):
-            return ""
-        if holder := commit_holding(self._project, plan, plan.snapshot):
-            with contextlib.suppress(GitError):
-                trees = [f"{commit}^{{tree}}" for commit in (holder, change.head)]
-                if len(set(git_text(self._project, "rev-parse", *trees).split())) == 1:
-                    return ""
-        return change.head
-
     def later_findings(self) -> list[Item]:
         """The faults that checks found, under the numbers that they stand by."""
         items = []
         for check in self._history.checks:
             numbers = self._history.numbers[check.key]
-            for sighting, number in zip(self._outcome_of(check, Checked).new, numbers):
+            sightings = self._outcome_of(check, Checked).new if numbers else []
+            for sighting, number in zip(sightings, numbers):
                 items.append(replace(sighting, item=number).as_item())
         return items
 

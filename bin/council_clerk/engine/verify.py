@@ -9,6 +9,7 @@ from .. import bundle
 from ..model import Difference
 from ..protocol.audit.values import Findings
 from ..protocol.desk import Desk, Waiting
+from ..protocol.gate import judge_gate
 from ..protocol.replay import protocol_named, replay_protocol
 from ..protocol.result import Outcome
 from ..protocol.status import Reviewed
@@ -77,7 +78,8 @@ def _with_stored_status(outcome: Outcome, stored: Outcome) -> Outcome:
         later = [item for item in stored.items if item.from_check]
         outcome = replace(outcome, items=outcome.items + later)
     if isinstance(outcome, Reviewed) and isinstance(stored, Reviewed):
-        return replace(outcome, now=stored.now, gate=stored.gate)
+        gate = judge_gate(stored.now) if stored.gate else None
+        return replace(outcome, now=stored.now, gate=gate)
     return outcome
 
 

@@ -45,7 +45,11 @@ def fix_plan(
             "No snapshot of this folder can be taken, so a fix could not be undone. "
             "It needs git, and a git repository or a small folder."
         )
-    is_as_audited = files_changed_since(config.project, parent.plan, parent.plan.snapshot) == []
+    changed = files_changed_since(config.project, parent.plan, parent.plan.snapshot)
+    if changed is None and parent.plan.snapshot:
+        raise UsageError(
+            f"The snapshot of run {parent.id} is gone, so no fix could be checked. Audit again."
+        )
     plan = replace(
         _check_plan(parent, audit, "fix", items, request, config),
         why=f"Fixing {count_of(len(items), 'finding')} of audit {parent.id}, in place",
@@ -54,7 +58,7 @@ def fix_plan(
         hosted=True,
         snapshot=snapshot,
         # The checkers must also read what the user has changed since the audit.
-        since=snapshot if is_as_audited else _audited_files(parent.plan) or snapshot,
+        since=snapshot if changed == [] else _audited_files(parent.plan) or snapshot,
     )
     return finish_plan(plan, _check_texts(parent, audit, plan, request, config), config)
 
@@ -63,7 +67,10 @@ def recheck_plan(
     parent: Parent, audit: Findings, items: list[int], request: Request, config: Config
 ) -> tuple[Plan, Texts]:
     """The plan of a recheck of these findings, by one seat."""
-    old, watched = parent.plan, parent.plan.watched if request.diff is None else []
+    old, watched = parent.plan, parent.plan.watched
+    # --diff widens the view to all files. An ignored one would then seem to have been deleted.
+    if request.diff is not None and not ignored_paths(repository_root(config.project), watched):
+        watched = []
     plan = replace(
         _check_plan(parent, audit, "recheck", items, request, config),
         items=sorted({*items, *_fixed_by_a_check(audit)}),
@@ -161,12 +168,28 @@ def _refuse_unsafe_fix(parent: Parent, items: list[int], config: Config) -> None
         raise UsageError(f"Run {parent.id} is a demo, so there is nothing of yours to fix.")
     if old.branch and old.branch != branch:
         raise UsageError(f"Run {parent.id} reviewed {old.branch}. First: git switch {old.branch}")
+    if old.branch == "" and old.change and not _checkout_holds(old.change.head, config):
+        commit = old.change.head[:12]
+        raise UsageError(f"Run {parent.id} reviewed {commit}. First: git switch --detach {commit}")
     if len(items) > fix.MOST_FINDINGS:
         raise UsageError(f"Fix at most {fix.MOST_FINDINGS} findings at once. Name fewer.")
-    unguarded = [name for name in parent.texts.attachments if name.startswith(OUTSIDE)]
-    unguarded += ignored_paths(repository_root(config.project), old.watched)
-    if unguarded and not old.change:
+    refuse_unguarded_files(old, parent.texts, config)
+
+
+def _checkout_holds(commit: str, config: Config) -> bool:
+    """Whether this commit, or a later one, is checked out. With no commit, any checkout will do."""
+    if not commit:
+        return True
+    return not git_text(config.project, "rev-list", "--max-count=1", commit, "^HEAD", "--").strip()
+
+
+def refuse_unguarded_files(audit: Plan, texts: Texts, config: Config) -> None:
+    """Refuses to fix an audit of files that no snapshot of the project holds."""
+    unguarded = ignored_paths(repository_root(config.project), audit.watched)
+    if not audit.change:  # beside a change, an attachment is only background
+        unguarded |= {name for name in texts.attachments if name.startswith(OUTSIDE)}
+    if unguarded:
         raise UsageError(
-            f"{join_with_and(unguarded)} is outside the project or ignored by git, "
+            f"{join_with_and(sorted(unguarded))} is outside the project or ignored by git, "
             "so a fix to it could not be shown or undone."
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from ..changes.change import advice_on_size, read_change, uncommitted_paths
 from ..changes.span import Repository, Span, span_of_paths
 from ..errors import UsageError
 from ..model import HOST, Change, Plan, Route, Texts
-from ..project import head_commit
+from ..project import head_commit, repository_root
 from ..text import join_with_and
 from .config import PROJECT_FILES, PROJECT_MEMBERS, Config
 from .files import errors_prefixed_with
@@ -39,7 +40,9 @@ def config_for(request: Request, folder: Path) -> Config:
         if request.diff is None:
             return Config(folder, repository.branch_span(request.branch or ""))
         config = Config(folder, repository.diff_span(request.diff))
-        if request.diff != "HEAD" or uncommitted_paths(config.base, _excludes(request, config)):
+        if request.diff != "HEAD" or uncommitted_paths(
+            config.base, _exclude_patterns(request, config)
+        ):
             return config
         with errors_prefixed_with("there are no changes against HEAD, so the branch is reviewed"):
             return Config(folder, repository.branch_span(""))
@@ -64,7 +67,7 @@ def add_change(
         change, diff, masked = read_change(
             span,
             config.base,
-            exclude=_excludes(request, config),
+            exclude=_exclude_patterns(request, config),
             send_untracked=providers == {HOST},
             attached=texts.attachments,
         )
@@ -72,6 +75,10 @@ def add_change(
         if reads_checkout and not span.to_checkout:
             edited = uncommitted_paths(config.base, change.exclude, tracked_only=True)
             change = replace(change, unseen={**dict.fromkeys(edited, UNCOMMITTED), **change.unseen})
+        if not span.to_checkout:
+            is_elsewhere = span.head != head_commit(span.top)
+            differs = is_elsewhere or bool(uncommitted_paths(config.base, change.exclude))
+            change = replace(change, differs_from_checkout=differs)
     plan = replace(
         plan,
         change=change,
@@ -95,15 +102,19 @@ def refuse_large_diff(plan: Plan, texts: Texts) -> None:
 
 
 def refuse_private_files(plan: Plan, texts: Texts) -> None:
-    """Refuses to pass a host's diff on to a provider, if it holds files that git does not."""
+    """Refuses to show a provider what a host's run read in files that git does not hold."""
     change = plan.change
-    if not (change and change.for_host_only and change.name in texts.attachments):
+    if change is None:
         return
+    private = change.for_host_only
+    if change.name not in texts.attachments:  # findings may still quote those files
+        told = json.dumps([texts.findings, texts.prior])
+        private = [path for path in private if json.dumps(path) in told]
     routes = [*plan.seats.values(), *filter(None, [plan.fallback])]
-    if any(route.provider != HOST for route in routes):
+    if private and any(route.provider != HOST for route in routes):
         raise UsageError(
-            "That run's diff holds untracked or filtered files, which only the host was shown: "
-            f"{join_with_and(change.for_host_only[:5])}. Leave out --via, or start a new run."
+            "That run read untracked or filtered files, which only the host was shown: "
+            f"{join_with_and(private[:5])}. Leave out --via, or start a new run."
         )
 
 
@@ -125,14 +136,18 @@ def _unable_to_read(providers: Collection[str], plan: Plan, config: Config) -> l
     return unable
 
 
-def _excludes(request: Request, config: Config) -> list[str]:
-    """Returns the globs of the settings and of --exclude.
+def _exclude_patterns(request: Request, config: Config) -> list[str]:
+    """Returns the globs of the settings and of --exclude."""
+    return [*config.settings.exclude, *with_paths_from_root(request.exclude, config.folder)]
+
+
+def with_paths_from_root(typed: list[str], folder: Path) -> list[str]:
+    """Adds to --exclude's globs their paths from the repository's root.
 
     A path may be typed from the folder that the user is in, or from the root. Both are left out.
     """
-    folder, top = config.folder, config.project
-    patterns = [*config.settings.exclude, *request.exclude]
-    for pattern in request.exclude:
+    top, patterns = repository_root(folder), list(typed)
+    for pattern in typed:
         path = Path(os.path.normpath(folder / pattern))
         is_from_root = folder == top and not Path(pattern).is_absolute()
         if "/" in pattern.rstrip("/") and top in path.parents and not is_from_root:

@@ -193,8 +193,9 @@ class Sources:
             versions.append(_Version(_file_text(name, moved.masked_lines)))
         if name in self._attachments:
             versions.append(_Version(_file_text(name, self._attachments[name].split("\n"))))
-        if change:
-            versions += _diff_versions(change)
+        for each in reversed(self._file_diffs):  # a check has the audit's diff and later ones
+            if name in (each.path, each.old_path):
+                versions += _diff_versions(each)
         return versions
 
     def _sum_lines(self, path: str) -> set[str]:
@@ -205,14 +206,18 @@ class Sources:
         return set(map(_line_checksum, file.lines))
 
     @functools.cached_property
+    def _file_diffs(self) -> list[FileDiff]:
+        """Each file's part of each diff that seats were shown, the oldest diff first."""
+        diffs = [text for name, text in self._attachments.items() if name.startswith(DIFF)]
+        return [change for diff in diffs for change in files_in(diff)]
+
+    @functools.cached_property
     def _changes(self) -> dict[str, FileDiff]:
         """Each changed file, under its name and under its name before a rename."""
         changes: dict[str, FileDiff] = {}
-        for name, text in self._attachments.items():
-            if name.startswith(DIFF):
-                for change in files_in(text):
-                    changes[change.path] = change
-                    changes.setdefault(change.old_path, change)
+        for change in self._file_diffs:
+            changes[change.path] = change
+            changes.setdefault(change.old_path, change)
         return changes
 
     def _file_exists(self, name: str) -> bool:

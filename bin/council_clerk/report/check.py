@@ -49,7 +49,7 @@ def build_report(run: RunFacts, checked: Checked, surroundings: Surroundings) ->
     ]
     if checked.edited and not run.replay:
         patch = f"{surroundings.clerk_command} report {run.id} --format patch"
-        undo = Line("To undo it", "run this at the project's root. Drop the pipe to see the patch.")
+        undo = Line("To undo it", "run this at the repository's root. Drop the pipe to see it.")
         summary += [undo, Code(f"{patch} | git apply -R", "sh")]
     return Report(summary, common.one_seat_body(run, checked))
 
