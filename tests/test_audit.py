@@ -171,7 +171,7 @@ def test_valid_first_votes_stand(council):
     second = "\n".join(f"item {n}: APPROVE" for n in range(1, 7))
     result = audit(council, voter_1=f"item 1: {VETO}\nitem 2: hmm", voter_1_retry=second)
     assert [item(result, n)["votes"][0]["vote"] for n in (1, 2)] == ["REJECT", "APPROVE"]
-    assert "tried to change #1 to APPROVE" in result["summary"]
+    assert "to APPROVE, but its first vote stands" in result["summary"]
     assert result["verbatim"]["voter-1.2"] == second
     assert result["verbatim"]["voter-1"].endswith("item 2: hmm")
     assert "(replies/voter-1.txt)" in council("report").out

@@ -60,10 +60,11 @@ def test_a_short_summary_has_each_finding_whole_and_no_jargon():
     items = make_items(5)
     summary = show(make_result(items[::-1]))
     assert (
-        summary.splitlines()[2] == "**5 problems to fix: 2 critical, 1 high, 1 medium and 1 low.**"
+        summary.splitlines()[2]
+        == "**5 problems to fix: 2 critical, 1 high, 1 medium and 1 low. Before merging, fix those rated medium or above.**"
     )
     assert re.findall(r"^## (\d+)\.", summary, re.M) == ["1", "2", "3", "4", "5"]
-    for text in (items[0].given, items[0].happens, items[0].should, "Reproduced twice."):
+    for text in (items[0].given, items[0].happens, items[0].should, "Two reviewers reproduced it."):
         assert summary.count(text) == 5
     assert f"1 changed file, at commit {HEAD[:12]}" in summary
     assert not re.search("(?i)seat|blind|generalist|stage", summary)
@@ -148,7 +149,9 @@ def test_a_shared_cause_names_only_findings_that_count():
     result = make_result(make_items(3), standing=standing)
     causes = [RootCause("No key.", "Add one.", [3, 2, 1])]
     summary = show(replace(result, outcome=replace(result.outcome, causes=causes)))
-    assert summary.count("**One cause behind #1 and #3:** No key. Fix: Add one.") == 1
+    assert (
+        summary.count("**One cause behind #1 and #3:** No key. To fix them together: Add one.") == 1
+    )
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,10 @@ def long_audit(council, each=20, script=lambda call, reply: None, severity="medi
             where = f"file_{call[9]}.py:{line}"
             fields = {"title": f"Fault at {where}", "where": where, "proof": f"echo OK # {where}"}
             reply["candidates"].append({**model, **fields, "severity": severity})
+        reply["read"] = ["app.py"]
         return reply
 
+    repos.write({"app.py": FAULTY})
     return council.host(*REQUEST, seat=seat)
 
 
@@ -137,13 +139,17 @@ def test_duplicates_are_merged_across_batches(council):
     assert (len(result["items"]), item(result, 1)["proposed_by"]) == (59, ["A1-i1", "A3-i20"])
 
 
-def review_again(council, proposed, **assessed):
+def review_again(council, proposed, where="app.py:3", **assessed):
     """A new audit whose one finding Stage 3 takes for the first dismissal."""
 
     def discuss(reply):
         reply["statuses"][0].update(dismissed_as="X1", **assessed)
 
-    scripts = {**one_finding(severity=proposed), "discuss": discuss, "discuss_retry": discuss}
+    scripts = {
+        **one_finding(severity=proposed, where=where),
+        "discuss": discuss,
+        "discuss_retry": discuss,
+    }
     for voter in (1, 2, 3):
         scripts[f"voter_{voter}"] = "item 1: APPROVE"
     return audit(council, "--branch=main", "--gate", voters=3, **scripts)
@@ -168,6 +174,14 @@ def test_a_dismissed_finding_blocks_again_only_if_it_is_now_worse(
     assert "It is meant." in council.prompts["discuss"]
     assert result["code"] == code
     assert ("in an earlier review: It is meant." in result["summary"]) == (code == 0)
+
+
+@pytest.mark.parametrize(("severity", "code"), [("medium", 0), ("high", 4)])
+def test_one_seat_cannot_match_a_serious_finding_to_another_files_dismissal(
+    council, severity, code
+):
+    council("outcome", audited(council), "--item", "2", "dismissed")
+    assert review_again(council, severity, where="other.py:9")["code"] == code
 
 
 @pytest.mark.parametrize(("is_in_base", "code"), [(True, 0), (False, 4)])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from council_clerk.protocol.audit import vote
+from council_clerk.protocol.audit import coverage, vote
 from support import repos
 from support.audits import APPROVE, LENSES, NOTHING, audit, one_finding
 from support.council import SILENT
@@ -322,3 +322,17 @@ def test_verify_catches_a_spare_voter_that_was_shown_a_peers_vote(council, monke
     audit(council, voters=3, first=[SILENT, APPROVE, APPROVE, APPROVE], **one_finding())
     faults = council("verify", "--json").json["faults"]
     assert faults == ["prompts/voter-4.md is not blind: it depends on a peer's reply"] * leaks
+
+
+def test_a_diff_that_masking_lengthens_past_the_split_is_still_sent(council):
+    values = "".join(f"  k{number}: YQ==\n" for number in range(3900))
+    repos.branch({"a.txt": "a\n"}, {"k8s.yaml": f"apiVersion: v1\nkind: Secret\ndata:\n{values}"})
+    council.host(*GATED)
+    research = [prompt for call, prompt in council.prompts.items() if "research" in call]
+    assert len(repos.git("diff", "main")) < 60_000 < max(map(len, research))
+    assert any("+  k3899: [masked]" in prompt for prompt in research)
+
+
+def test_naming_a_file_under_b_does_not_name_its_namesake():
+    assert coverage.unnamed_files(["main.py", "b/main.py"], ["b/main.py"]) == ["main.py"]
+    assert coverage.unnamed_files(["main.py"], ["b/main.py"]) == []

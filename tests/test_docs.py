@@ -24,8 +24,16 @@ def blocks(text, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
 
 
+def commands_in(page):
+    """Those to paste. A `council` line in a text block shows a form, and needs an earlier run."""
+    text = read(page)
+    typed = [line for line in COMMAND.findall("".join(blocks(text, "text"))) if line[0] == "/"]
+    is_follow_up = re.compile("/council (fix|recheck|ask|reopen)").match
+    return COMMAND.findall("".join(blocks(text, "sh"))) + [t for t in typed if not is_follow_up(t)]
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if COMMAND.search(read(page))], ids=lambda page: page.name
+    "page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.name
 )
 def test_the_commands_of_each_page_run(council, page):
     (council.project / "map.yaml").write_text(blocks(read("docs/routing.md"), "yaml")[0])
@@ -42,7 +50,7 @@ def test_the_commands_of_each_page_run(council, page):
         entry = f'{{base_url: "{server.url}", api_key_env: "", models: {{mid: scripted}}}}'
         names = ("anthropic", "openai", "google", "ollama", "stand-in")
         council.configure("providers:\n" + "".join(f"  {name}: {entry}\n" for name in names))
-        for line in COMMAND.findall(read(page)):
+        for line in commands_in(page):
             line = re.sub(r"(--via|--probe) claude\b", r"\1 stand-in", line).partition(" > ")[0]
             if line.startswith("/council"):
                 done = council("start", "-", stdin=line.removeprefix("/council "))
@@ -108,7 +116,10 @@ def test_the_instructions_of_each_prompt_stay_under_800_words(council):
         assert 50 < len(instructions.split()) < 800
 
 
-def test_the_summary_in_the_manual_is_the_demos(council):
-    printed = council("demo").out
-    for line in blocks(read("docs/terms.md"), "text")[0].splitlines():
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+def test_the_output_in_the_manual_is_the_demos(council, page):
+    printed = "".join(council("demo", name).out for name in ("audit", "fix", "panel"))
+    quoted = "".join(blocks(read(page), "markdown")).splitlines()
+    assert len(quoted) > 5
+    for line in quoted:
         assert line == "…" or line in printed

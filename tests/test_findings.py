@@ -93,7 +93,10 @@ def test_five_angles_leave_no_room_for_a_generalist(council):
 def test_findings_with_one_cause_are_named_together_and_voted_on_apart(council):
     cause = {"ids": ["A1-i2", "A3-i1", "A9-i9"], "cause": "pay() has no lock", "fix": "Lock it."}
     result = audit(council, discuss=lambda reply: reply.update(causes=[cause]))
-    assert "One cause behind #2 and #5:** pay() has no lock. Fix: Lock it." in result["summary"]
+    assert (
+        "One cause behind #2 and #5:** pay() has no lock. To fix them together: Lock it."
+        in result["summary"]
+    )
     assert len(item(result, 2)["votes"]) == len(item(result, 5)["votes"]) == 5
 
 

@@ -132,10 +132,10 @@ def test_every_text_of_a_plan_is_masked_and_the_plan_says_where(council):
     write({"../home/notes.md": FORGE})
     flags = ("--file", "~/notes.md", "--context", FORGE, "--angle", FORGE, "--angle", "speed")
     plan, _ = stored(council, "--branch", *flags, f"Is {FORGE} safe?")
-    assert plan["masked"] == [
+    assert set(plan["masked"]) == {
         *("outside/notes.md", "a.py", "b.py", "AGENTS.md", "the commit messages"),
         *("the question", "the context", "the angles"),
-    ]
+    }
     assert BODY not in recorded(council)
 
 

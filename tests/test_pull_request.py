@@ -85,7 +85,9 @@ def test_places_start_at_the_repository_root(council, monkeypatch):
 
 def test_old_records_open_and_a_panel_is_refused(council):
     audit, panel = ROOT / "tests/records/format-1-audit", ROOT / "tests/records/format-1-panel"
-    assert {place(result) for result in sarif(council, audit)["results"]} == {("app.py", 1)}
+    results = sarif(council, audit)["results"]
+    assert len(results) == 6  # five were kept, and a critical one fell to a lone veto
+    assert {place(result)[0] for result in results} == {"app.py"}
     for form in ("sarif", "review"):
         refused = council("report", panel, "--format", form)
         assert (refused.code, refused.out) == (2, "") and "is a panel" in refused.err

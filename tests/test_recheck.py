@@ -11,6 +11,7 @@ import pytest
 from support import repos
 from support.audits import APPROVE, QUALIFY, VETO, audit, one_finding
 from support.council import ROOT, SILENT
+from support.fixes import asked_items
 from support.follow_ups import CITED, FAULTY, audited, mark, mend, panel, recheck, rows
 from support.runs import held, serving
 
@@ -99,7 +100,7 @@ def test_what_the_user_dismissed_is_skipped_unless_it_is_named(council):
     done = council("outcome", run, "--item", "2", "dismissed", "It is meant.")
     assert done.out == f"Run {run}: #2 dismissed. Open: #1, #3.\n"
     result = recheck(council, "--gate", marks=[mark(1, "FIXED"), mark(3, "STILL-THERE")])
-    assert result["code"] == 0 and "Fault 2" not in council.prompts["recheck"]
+    assert result["code"] == 0 and asked_items(council.prompts["recheck"]) == [1, 3]
     named = recheck(council, run, "--item", "#2", marks=[mark(1, "FIXED"), mark(2, "STILL-THERE")])
     assert statuses(named) == {1: "FIXED", 2: "STILL-THERE"}  # what was fixed is checked again
     assert states(council, run)[1] == ("dismissed", "user")

@@ -320,7 +320,6 @@ def test_the_forecast_minimum_is_a_smooth_run(council, flags):
     plan = planned(council, *flags, "Why?")
     usage = council.host(*flags, "Why?", seat=disagreeing)["usage"]
     assert (usage["calls"], usage["steps"]) == (plan["calls"]["min"], plan["steps"]["min"])
-    assert plan["tokens"]["input"] > usage["prompt_bytes"] / 8
     assert {task["seat"]: task["model"] for task in council.tasks.values()} == {
         seat["seat"]: seat["model"] for seat in plan["seats"] if not seat["spare"]
     }

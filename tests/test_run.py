@@ -350,7 +350,7 @@ def test_an_outage_in_mid_run_pauses_it_or_brings_in_the_fallback(council, statu
 def test_an_audit_that_can_see_no_code_says_so_before_and_after(council):
     with serving(council):
         done = council("run", "--via", "one", *ANGLES, "Review this branch")
-    assert "cannot open files" in done.err and "saw only what was sent" in done.out
+    assert "cannot open files" in done.err and "saw only the request" in done.out
 
 
 def test_a_providers_key_in_an_attachment_is_refused(council):

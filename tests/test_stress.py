@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 
 import pytest
 
@@ -158,6 +159,12 @@ def test_faults_never_give_a_false_kept(council, seed):
     returned = {
         call[:7] for call, reply in sent.items() if call.startswith("voter") and reply is not SILENT
     }
+
+    def ballot_number(item):
+        """An item's number on the ballot. The result numbers it anew, after the vote."""
+        shown = rf'"item": (\d+),\n.*\n"proposed-by": "{item["proposed_by"][0]}\b'
+        return int(re.search(shown, council.prompts["voter-1"])[1])
+
     for item in [item for item in result["items"] if item["decision"] == "KEPT"]:
         halves = 0
         for voter in returned:
@@ -170,7 +177,7 @@ def test_faults_never_give_a_false_kept(council, seed):
                 b.get("vote")
                 for ballots in lists
                 for b in ballots
-                if isinstance(b, dict) and b.get("item") == item["item"]
+                if isinstance(b, dict) and b.get("item") == ballot_number(item)
             ]
             halves += 2 if "APPROVE" in cast else "QUALIFY" in cast
             assert (

@@ -12,8 +12,9 @@ import workspace
 sys.path.insert(0, str(workspace.HERE.parents[1] / "bin"))
 
 from council_clerk import bundle
-from council_clerk.engine.clerk import attempt_of, result_of
-from council_clerk.protocol.desk import Attempt, Desk
+from council_clerk.engine.intake import recorded_attempt
+from council_clerk.engine.result import result_of
+from council_clerk.protocol.desk import Attempt, Desk, Waiting
 from council_clerk.protocol.forms import Form, placeholder_shape
 from council_clerk.protocol.panel.chair import MOST_EDITS, numbered_drafts
 from council_clerk.protocol.panel.drafts import apply_edits, place_edits
@@ -71,17 +72,17 @@ class FinishedPanel:
         attempts = {}
         for call, event in self.run.settled.items():
             if call not in CHAIR_CALLS:
-                attempts[call] = attempt_of(self.run, event)
+                attempts[call] = recorded_attempt(self.run, event)
         for seat in DRAFT_SEATS[1:]:
             attempts[seat] = Attempt(failure="left out", may_retry=False)
         for call in CHAIR_CALLS:
             if (saved := folder / f"{call}.json").exists():
                 attempts[call] = Attempt(text=workspace.read(saved))
-        outcome = replay_protocol(self.desk, attempts)
-        if isinstance(outcome, list):
-            if outcome[0].id not in CHAIR_CALLS:
+        outcome = replay_protocol(self.desk, attempts, {})
+        if isinstance(outcome, Waiting):
+            if outcome.calls[0].id not in CHAIR_CALLS:
                 raise workspace.Refusal(f"{self.run.folder} was made by another protocol")
-            return OpenCall(outcome[0].prompt, folder / f"{outcome[0].id}.json")
+            return OpenCall(outcome.calls[0].prompt, folder / f"{outcome.calls[0].id}.json")
         if outcome.advice is None:
             raise workspace.Refusal(f"the chair in {folder} failed: delete its replies, ask again")
         spent = self.result.run.usage.prompt_bytes

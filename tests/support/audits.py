@@ -1,6 +1,7 @@
 """Scripts for an audit's seats."""
 
 import re
+from pathlib import Path
 
 from support.council import SILENT
 
@@ -14,6 +15,9 @@ NOTHING = {"summary": "Nothing found.", "candidates": [], "read": ["app.py"]}
 
 def audit(council, *flags, first=(), statuses=None, voters=5, **scripts):
     """Six items. `first` is each voter's line on item 1; `scripts` replace or edit a reply."""
+
+    if not Path(".git").exists():
+        Path("app.py").touch()  # the file that its researchers say they read
 
     def seat(call, reply):
         script = scripts.get(call.replace("-", "_").replace(".2", "_retry"))

@@ -59,6 +59,15 @@ def files_changed_since(project: Path, plan: Plan, snapshot: str) -> list[str] |
     return None
 
 
+def is_undone(project: Path, before: str, after: str) -> bool:
+    """Whether every file that differs between two snapshots is again as it was in the first."""
+    with contextlib.suppress(UsageError, OSError), opened_objects(project) as objects:
+        old = objects.list_tree(before)
+        paths = differing_paths(old, objects.list_tree(after))
+        return bool(before) and Disk(objects).describe(paths, write=False) == only_paths(old, paths)
+    return False
+
+
 def digest_of_file(path: str) -> str:
     """Returns the SHA-256 of a file that no snapshot can hold, or "" if it cannot be read."""
     with contextlib.suppress(OSError):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
-from ..changes.snapshots import current_snapshot
+from ..changes.snapshots import is_undone
 from ..protocol.status import EARLIER_REVIEW, OPEN, USER, Standing
 from ..record.decision_files import CLOSED
 from ..record.folders import other_histories
@@ -24,9 +24,7 @@ def list_decisions(argv: Sequence[str]) -> int:
     parser = Parser("list", "Show past decisions, newest first.")
     parser.add_json()
     args = parser.parse_args(argv)
-    rows = list_decisions_here(
-        Path.cwd(), folder_to_read(Path.cwd()), clerk_command(), current_snapshot
-    )
+    rows = list_decisions_here(Path.cwd(), folder_to_read(Path.cwd()), clerk_command(), is_undone)
     if args.json:
         print_json({"runs": to_json(rows)})
     else:

@@ -116,12 +116,12 @@ def assemble_result(run: Run, run_id: str, desk: Desk, outcome: Outcome) -> Resu
 
 
 def _unsighted_lines(desk: Desk) -> list[str]:
-    """The warning that an audit's researchers had neither files nor tools, if they had neither."""
+    """The warning that an audit's researchers saw no file at all, if they saw none."""
     answers = [answer for answer in desk.answers if answer.task.step.name == "research"]
     reports = [answer for answer in answers if answer.value]
     if not reports or desk.texts.attachments or any(answer.had_tools for answer in reports):
         return []
-    return ["The reviewers had no file and no tools, and saw only what was sent to them."]
+    return ["The reviewers were given no file and opened none, so they saw only the request."]
 
 
 def log_entry(result: Result[Outcome]) -> events.Entry:

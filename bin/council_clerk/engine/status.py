@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from ..changes.snapshots import (
     commit_holding,
-    current_snapshot,
     files_changed_since,
+    is_undone,
     outside_files_changed,
 )
 from ..model import OUTSIDE
@@ -36,8 +36,8 @@ OTHER_FILES = "the audit read a commit that the checkout differed from; audit th
 
 def standing_of(audit: Run) -> list[Standing]:
     """How each finding of an audit now stands."""
-    files_now = functools.partial(current_snapshot, audit.project)
-    return review_history(related_runs(audit), read_outline(audit.folder), files_now).standing
+    is_undone_here = functools.partial(is_undone, audit.project)
+    return review_history(related_runs(audit), read_outline(audit.folder), is_undone_here).standing
 
 
 def next_finding_number(audit: Run) -> int:
@@ -89,12 +89,18 @@ class _Review:
     """An audit and its checks, seen from one of those runs, which may be just concluding."""
 
     def __init__(
-        self, run: Run, outcome: Outcome, audit: RunOutline, history: ReviewHistory
+        self,
+        run: Run,
+        outcome: Outcome,
+        audit: RunOutline,
+        history: ReviewHistory,
+        damaged: list[str],
     ) -> None:
         self._project = run.project
         self._outcomes = {run.folder: outcome}
         self._audit = audit
         self._history = history
+        self._damaged = damaged
 
     @classmethod
     def around(cls, run: Run, result: Result[Outcome]) -> _Review | None:
@@ -106,8 +112,9 @@ class _Review:
         audit = runs.runs.get(parent_key(run.plan)) if run.plan.follows else own
         if audit is None:
             return None
-        files_now = functools.partial(current_snapshot, run.project)
-        return cls(run, result.outcome, audit, review_history(runs, audit, files_now))
+        is_undone_here = functools.partial(is_undone, run.project)
+        history = review_history(runs, audit, is_undone_here)
+        return cls(run, result.outcome, audit, history, runs.damaged)
 
     def status(self, is_gated: bool) -> Status:
         """The evidence for and against a pass."""
@@ -125,6 +132,8 @@ class _Review:
         # These two say nothing against an audit that was never meant to pass a change.
         if is_gated and self._read_nothing(findings):
             gaps.append(NOTHING_READ)
+        if is_gated and self._damaged:
+            gaps.append(f"run {self._damaged[0]} cannot be read, and may be a check of this one")
         if is_gated and changed is None:
             gaps.append(NO_SNAPSHOT)
         commit = commit_holding(self._project, plan, history.snapshot)

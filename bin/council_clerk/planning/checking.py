@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..changes.snapshots import current_snapshot, files_changed_since
 from ..errors import UsageError
-from ..model import DIFF, OUTSIDE, Change, Plan, Route, Texts
+from ..model import DIFF, OUTSIDE, Change, Dismissal, Plan, Route, Texts
 from ..project import current_branch, git_text, head_commit, repository_root
 from ..protocol.audit.values import Findings
 from ..protocol.followup import fix, recheck
@@ -135,7 +135,12 @@ def _check_texts(
                 attachments[name] = text
     numbers = {*plan.items, *_fixed_by_a_check(audit)}
     ranked = sorted(audit.items, key=lambda item: (item.rank, item.item))
+    # A checker that is not told of the other findings would report them as new.
+    others = [
+        each for each in audit.now.standing if each.item not in numbers and each.state != FIXED
+    ]
     return Texts(
+        dismissals=[Dismissal(each.title, each.where, each.severity) for each in others],
         members={},
         attachments=attachments,
         prior={},

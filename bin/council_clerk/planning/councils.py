@@ -80,6 +80,8 @@ def split_large_change(plan: Plan, texts: Texts) -> Plan:
     parts = count_parts(diff, at_least=FEWEST_RESEARCHERS)
     if not parts:
         return plan
+    if plan.solo:
+        raise UsageError("This change is too large for the one seat of --solo. Leave that out.")
     why = f"{parts} researchers, each with a part of the files, and {plan.audit.voters} voters"
     return replace(plan, why=why, audit=replace(plan.audit, parts=parts))
 

@@ -13,12 +13,12 @@ from ..changes.span import Repository, Span, span_of_paths
 from ..errors import UsageError
 from ..model import HOST, Change, Plan, Route, Texts
 from ..project import head_commit, repository_root
+from ..protocol.prompts import MOST_DIFF_BYTES
 from ..text import join_with_and
 from .config import PROJECT_FILES, PROJECT_MEMBERS, Config
 from .files import errors_prefixed_with
 from .request import Request
 
-MAX_PANEL_DIFF_BYTES = 120_000
 UNCOMMITTED = "edited since the reviewed commit, and seats read the checkout: commit or stash it"
 
 
@@ -93,10 +93,10 @@ def refuse_large_diff(plan: Plan, texts: Texts) -> None:
     if not (plan.change and plan.is_panel):
         return
     size = len(texts.attachments[plan.change.name].encode())
-    if size > MAX_PANEL_DIFF_BYTES:
+    if size > MOST_DIFF_BYTES:
         raise UsageError(
             f"The diff has {size:,} bytes, and a panel's prompt holds at most "
-            f"{MAX_PANEL_DIFF_BYTES:,}. --audit splits a large diff among its seats. "
+            f"{MOST_DIFF_BYTES:,}. --audit splits a large diff among its seats. "
             f"{advice_on_size(plan.change.files)}"
         )
 

@@ -16,6 +16,7 @@ from .forms import Form, placeholder_shape
 LANDMARK_EVERY = 10
 LISTED_FILES = 150
 WHOLE_DIFF_BYTES = 60_000  # a larger diff is split among an audit's researchers
+MOST_DIFF_BYTES = 120_000  # of one diff, for a seat that cannot share it with others
 
 
 def as_data(value: Any) -> str:
@@ -60,11 +61,11 @@ class Prompter:
             parts.append(self.fill("context", text=in_fence(plan.context)))
         if plan.masked:
             parts.append(self.fill("masked"))
-        changes = []
+        changes = [self._change_section(plan.change)] if plan.change and plan.change.name else []
         for name, text in texts.attachments.items():
             if plan.change and name == plan.change.name:
-                changes.append(self._change_section(plan.change))
-            elif name.startswith(DIFF):  # from an earlier run, or named beside a recheck
+                continue
+            if name.startswith(DIFF):  # from an earlier run, or named beside a recheck
                 changes.append(self.fill("diff", text=in_fence(text)))
             else:
                 parts.append(self._attachment_section(name, text))
@@ -75,9 +76,9 @@ class Prompter:
     @property
     def brief_has_diff(self) -> bool:
         """Whether the whole diff is in `brief`. Every member of a panel must see all of it."""
-        if self._plan.is_panel:
-            return True
-        return not self._plan.audit.parts and len(self.diff.encode()) <= WHOLE_DIFF_BYTES
+        if self._plan.follows:
+            return 0 < len(self.diff.encode()) <= MOST_DIFF_BYTES
+        return not self._plan.audit.parts
 
     def fill(self, template: str, **values: object) -> str:
         """Fills one template. A `{{name}}` inside a value is left alone; a missing one fails."""

@@ -50,6 +50,7 @@ class Word:
     found: list[Standing] = field(default_factory=list)  # the findings that it brought up
     marks: list[Standing] = field(default_factory=list)  # a check's marks on earlier ones
     snapshot: str = ""  # the files that a check judged
+    brought_in: list[int] = field(default_factory=list)  # those found that the edits caused
     highest_number: int = 0  # of an audit's items, the rejected ones too
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -145,6 +144,7 @@ class History:
     def __init__(self) -> None:
         self.runs: dict[Key, RunOutline] = {}
         self.followers: dict[Key, list[RunOutline]] = {}
+        self.damaged: list[str] = []  # runs that cannot be read, and began after the first of these
 
     def add(self, run: RunOutline) -> None:
         """Enters a run, and files it under its parent if it has one."""
@@ -163,10 +163,12 @@ def related_runs(run: Run) -> History:
     folders, history = run.project / RUNS, History()
     seed = run.plan.follows_seed if run.plan.follows else run.plan.seed
     for folder in runs_in(folders) if is_real_folder(folders) else []:
-        with contextlib.suppress(UsageError):  # `list` names a run that cannot be read
+        try:
             plan = read_plan(folder)
             if seed in (plan.seed, plan.follows_seed):
                 history.add(RunOutline(folder, plan, closing_events(folder)))
+        except UsageError:
+            history.damaged += [folder.name] if history.runs else []
     return history
 
 

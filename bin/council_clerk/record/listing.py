@@ -26,7 +26,7 @@ from .run import Damaged, Run
 from .spending import cost_in_log
 from .standing import review_history
 
-SnapshotOf = Callable[[Path, Sequence[str]], str]
+IsUndoneIn = Callable[[Path, str, str], bool]  # for a project, and two of its snapshots
 
 
 @dataclass(frozen=True)
@@ -69,25 +69,25 @@ class UnreadableRun:
 
 
 def list_decisions_here(
-    start: Path, folder: Path, clerk: str, snapshot_of: SnapshotOf
+    start: Path, folder: Path, clerk: str, is_undone: IsUndoneIn
 ) -> list[ListedRun | UnreadableRun]:
     """The runs, newest first, and then the decision files in `folder` that have no run here.
 
-    `clerk` is how the user runs the clerk, for the commands that a row offers. `snapshot_of`
-    gives the id of the files as they now are, by which an undone fix is noticed.
+    `clerk` is how the user runs the clerk, for the commands that a row offers. `is_undone`
+    tells whether the edits between two snapshots have been taken back.
     """
-    return _DecisionLog(start, folder, clerk, snapshot_of).list_rows()
+    return _DecisionLog(start, folder, clerk, is_undone).list_rows()
 
 
 class _DecisionLog:
     """The runs and decision files of one project, read once and matched with each other."""
 
-    def __init__(self, start: Path, folder: Path, clerk: str, snapshot_of: SnapshotOf) -> None:
+    def __init__(self, start: Path, folder: Path, clerk: str, is_undone: IsUndoneIn) -> None:
         self._clerk = clerk
         self._top = repository_root(start)
         self._folders = all_runs(start)
         project = self._folders[0].parents[2] if self._folders else start
-        self._files_now = functools.cache(functools.partial(snapshot_of, project))
+        self._is_undone = functools.cache(functools.partial(is_undone, project))
         self._sources = Sources(project, {})
         self._top_sources = Sources(self._top, {})
         self._unreadable: dict[Path, UnreadableRun] = {}
@@ -178,7 +178,7 @@ class _DecisionLog:
         """How an audit's findings stand. Other runs have none."""
         if not run.plan.is_audit:
             return []
-        return review_history(self._history, run, self._files_now).standing
+        return review_history(self._history, run, self._is_undone).standing
 
     def _with_way_on(self, row: ListedRun, run: Run) -> ListedRun:
         """Adds whether an unfinished run is at work, and the command that would continue it."""

@@ -21,6 +21,9 @@ from .decisions import History, Key, RunOutline
 from .events import ItemOutcome
 from .run import Damaged
 
+# Given two snapshots: whether all that changed from the first to the second has been put back.
+IsUndone = Callable[[str, str], bool]
+
 
 @dataclass(frozen=True)
 class ReviewHistory:
@@ -33,13 +36,8 @@ class ReviewHistory:
     numbers: dict[Key, list[int]]  # of the faults that each check found
 
 
-def review_history(
-    history: History, audit: RunOutline, files_now: Callable[[tuple[str, ...]], str]
-) -> ReviewHistory:
-    """Works out each finding's standing.
-
-    `files_now` gives the id of a snapshot of the files as they are, for some watched paths.
-    """
+def review_history(history: History, audit: RunOutline, is_undone: IsUndone) -> ReviewHistory:
+    """Works out each finding's standing."""
     lineage = _reopened_audits(history, audit)
     checks = []
     for run in lineage:
@@ -48,13 +46,11 @@ def review_history(
     checks.sort(key=_concluded_at)
     words = {check.key: _word_of(check) for check in checks}
 
+    undone = _undone_checks(audit, checks, words, is_undone)
     judge, snapshot = audit, audit.plan.snapshot
     for check in checks:
-        if words[check.key].marks:
+        if words[check.key].marks and check.key not in undone:
             judge, snapshot = check, words[check.key].snapshot
-    has_moved_on = bool(audit.plan.snapshot) and snapshot != audit.plan.snapshot
-    if has_moved_on and files_now(tuple(audit.plan.watched)) == audit.plan.snapshot:
-        judge, snapshot = audit, audit.plan.snapshot  # the fixes were undone
 
     audits_word = _word_of(audit)
     findings = {found.item: found for found in audits_word.found}
@@ -65,6 +61,8 @@ def review_history(
             findings, audits_word.highest_number, check, words[check.key]
         )
         later += _marks_that_hold(check, words[check.key], numbers[check.key], snapshot)
+        if check.key in undone:
+            later += _faults_gone_with(check, words[check.key], numbers[check.key])
     for run in lineage:
         later += [_users_word(event) for event in run.tail if isinstance(event, ItemOutcome)]
     for word in sorted(later, key=lambda word: word.at):
@@ -97,6 +95,35 @@ def _reopened_audits(history: History, audit: RunOutline) -> list[RunOutline]:
     while (key := (run.plan.reopens, run.plan.seed)) in history.runs and key not in runs:
         run = runs[key] = history.runs[key]
     return list(runs.values())
+
+
+def _undone_checks(
+    audit: RunOutline, checks: Sequence[RunOutline], words: dict[Key, Word], is_undone: IsUndone
+) -> set[Key]:
+    """The checks of edits that the user has since taken back."""
+    undone, later_starts, is_latest = set(), set(), True
+    for check in reversed(checks):
+        before = check.plan.snapshot if check.plan.is_fix else audit.plan.snapshot
+        after = words[check.key].snapshot
+        if not after:
+            continue
+        was_begun_again = check.plan.is_fix and before in later_starts
+        if before != after and (was_begun_again or (is_latest and is_undone(before, after))):
+            undone.add(check.key)
+        else:
+            is_latest = False
+        if check.plan.is_fix:
+            later_starts.add(before)
+    return undone
+
+
+def _faults_gone_with(check: RunOutline, word: Word, numbers: Sequence[int]) -> list[Standing]:
+    """Closes the faults that an undone edit had brought in."""
+    gone = []
+    for found, number in zip(word.found, numbers):
+        if found.item in word.brought_in:
+            gone.append(Standing(number, FIXED, by=check.folder.name, at=_concluded_at(check)))
+    return gone
 
 
 def _add_new_faults(

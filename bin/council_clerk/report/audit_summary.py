@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..model import HOST
-from ..protocol.audit.values import Findings, at_least
+from ..protocol.audit.values import Findings, Item, at_least
+from ..protocol.gate import missing_coverage
 from ..protocol.result import VERIFIED, RunFacts
 from ..protocol.status import Reviewed
 from ..text import count_of
@@ -33,9 +34,12 @@ from .places import NEARBY_LINES, Locator
 
 SHOWN_WHOLE = 5
 SHOWN_IN_A_LINE = 8
+ALL_NAMED_UP_TO = 20  # a list this short is not worth cutting
 FILES_COUNTED = 8
 CAUSES_SHOWN = 3
 CLOSED_SHOWN = 4
+REJECTED_NAMED = 3
+PROOF_CHARACTERS_SHOWN = 1000
 FIRST_FORMAT_WITH_COVERAGE = 3
 
 
@@ -59,7 +63,21 @@ def opening_blocks(run: RunFacts, findings: Findings) -> list[Block]:
         Line("Read", _describe_coverage(run, findings)),
         Line("Reassessed", _describe_reassessment(findings) if run.reopens else ""),
     )
-    return [_title_heading(run), Line(state_verdict(findings)), *list_of(lines)]
+    verdict = Line(f"{state_verdict(findings)} {_say_what_comes_first(run, findings)}".strip())
+    return [_title_heading(run), verdict, *list_of(lines)]
+
+
+def _say_what_comes_first(run: RunFacts, findings: Findings) -> str:
+    """Which findings stand in the way of a merge, or "" where nothing is to be merged."""
+    counting = [finding for finding in list_findings(findings) if finding.counts]
+    if not (counting and run.change) or run.change.paths:
+        return ""
+    blocking = [each for each in counting if at_least(each.severity, findings.now.fail_on)]
+    if not blocking:
+        return "" if missing_coverage(findings.now) or findings.now.changed else "They can wait."
+    if len(blocking) == len(counting):
+        return "Do not merge it yet."
+    return f"Before merging, fix those rated {findings.now.fail_on} or above."
 
 
 def state_verdict(findings: Findings) -> str:
@@ -85,7 +103,7 @@ def limit_lines(findings: Reviewed) -> list[Line]:
     now = findings.now
     unread = [f"`{path}` ({why})" for path, why in now.unread.items()]
     return lines_with_text(
-        Line("How the vote ended", "" if findings.status == VERIFIED else findings.answer),
+        Line("How it ended", "" if findings.status == VERIFIED else findings.answer),
         Line("Not read", first_few(unread)),
         Line("Incomplete", first_few(now.gaps)),
         Line("Changed since the review", first_few([f"`{path}`" for path in now.changed])),
@@ -119,6 +137,7 @@ def closing_lines(
     lines += lines_with_text(
         Line("Rejected", _describe_rejections(listed)),
         Line("Against one model", _compare_with_solo(findings)),
+        Line("What was examined", _generalists_account(findings)),
     )
     return [*lines, *common.omission_lines(run), Line("Method", _describe_method(run, findings))]
 
@@ -154,17 +173,35 @@ def _finding_blocks(run: RunFacts, counting: Sequence[Finding]) -> list[Block]:
     whole = ranked[:SHOWN_WHOLE]
     if len(ranked) > SHOWN_WHOLE:
         whole = [finding for finding in whole if at_least(finding.severity, "medium")]
-    brief, rest = ranked[len(whole) :][:SHOWN_IN_A_LINE], ranked[len(whole) :][SHOWN_IN_A_LINE:]
+    brief, rest = ranked[len(whole) :], []
+    is_long = len(ranked) > ALL_NAMED_UP_TO
+    if is_long:
+        brief, rest = brief[:SHOWN_IN_A_LINE], brief[SHOWN_IN_A_LINE:]
     blocks: list[Block] = []
     for finding in in_number_order(whole):
         lines = describe_finding(finding) + _rule_lines(run, finding)
         blocks += [Heading(2, finding.headline), Bullets(lines)]
+        if finding is ranked[0] and not is_long:
+            blocks += _proof_blocks(finding)
     if brief:
         blocks.append(Heading(2, "Other problems" if whole else "Problems"))
-        blocks.append(Bullets([_brief_line(finding) for finding in in_number_order(brief)]))
+        blocks.append(
+            Bullets([_brief_line(finding, is_long) for finding in in_number_order(brief)])
+        )
     if rest:
         blocks += [Line(f"{len(rest)} more, by file"), Bullets(_file_count_lines(run, rest))]
-    return blocks + cause_lines([*whole, *brief])[:CAUSES_SHOWN]
+    if causes := cause_lines([*whole, *brief])[:CAUSES_SHOWN]:
+        blocks += [Heading(2, "Shared causes"), Bullets(causes)]
+    return blocks
+
+
+def _proof_blocks(finding: Finding) -> list[Block]:
+    """A finding's proof, if it is short, so that a reader can check one claim at once."""
+    proof = finding.item.proof.strip()
+    if not finding.can_rerun_proof or len(proof) > PROOF_CHARACTERS_SHOWN:
+        return []
+    how = "A model wrote this, so read it first. It prints `DEFECT` until the problem is fixed."
+    return [Line("To see it yourself", how), Code(proof, "sh")]
 
 
 def _rule_lines(run: RunFacts, finding: Finding) -> list[Line]:
@@ -176,11 +213,12 @@ def _rule_lines(run: RunFacts, finding: Finding) -> list[Line]:
     return lines_with_text(Line("Project rule", ", ".join(rules)))
 
 
-def _brief_line(finding: Finding) -> Line:
-    """A finding in one line: its place, whether it was reproduced, and its fix."""
+def _brief_line(finding: Finding, in_long_list: bool) -> Line:
+    """A finding in one line: its place, what happens if there is room, its evidence and its fix."""
     item = finding.item
-    parts = [as_sentence(format_where(item)), *evidence_sentences(item), f"Fix: {item.action}"]
-    return Line(finding.headline, " ".join(parts))
+    told = [format_where(item)] if in_long_list else [format_where(item), item.given, item.happens]
+    parts = [*map(as_sentence, filter(None, told)), *evidence_sentences(item)]
+    return Line(finding.headline, " ".join([*parts, f"Fix: {item.action}"]))
 
 
 def _file_count_lines(run: RunFacts, ranked: Sequence[Finding]) -> list[Line]:
@@ -208,9 +246,22 @@ def _describe_rejections(listed: Sequence[Finding]) -> str:
         if item.votes and not item.most_rejected and at_least(item.severity, "medium"):
             narrowly.append(item.item)
     sentence = f"{count_of(len(rejected), 'suggested problem')} did not hold up."
+    if len(rejected) <= REJECTED_NAMED:
+        sentence = " ".join(map(_say_why_rejected, rejected))
     if narrowly:
         sentence += f" Only a minority voted against {format_numbers(narrowly)}."
     return sentence
+
+
+def _say_why_rejected(item: Item) -> str:
+    """A rejected item's title, and the first reason that was given against it."""
+    vetoes = item.cast("REJECT")
+    return f'"{item.title.rstrip(".")}": {as_sentence(vetoes[0].text if vetoes else item.reason)}'
+
+
+def _generalists_account(findings: Findings) -> str:
+    """What the reviewer of the whole request says that it read, ran and found sound."""
+    return "".join(angle.summary or "" for angle in findings.angles if angle.generalist)
 
 
 def _describe_reassessment(findings: Findings) -> str:
@@ -248,7 +299,7 @@ def _next_step_blocks(run: RunFacts, findings: Findings, surroundings: Surroundi
     # A replay's findings belong to the project that it was recorded in.
     if run.replay or not (counting or findings.now.changed):
         return [Line("Next", "read the full report."), Code(report, "sh")]
-    others = f"`{report}` prints the full report."
+    others = f"The tool that made this review has more: `{report}` prints all the evidence."
     if any(finding.can_rerun_proof for finding in counting):
         others += f" `{surroundings.proofs_command} {run.id}` reruns the reproductions."
     if findings.now.changed:

@@ -16,7 +16,7 @@ from ..protocol.followup.values import (
     Sighting,
 )
 from ..protocol.result import VERIFIED, RunFacts
-from ..protocol.status import Standing, at_least
+from ..protocol.status import DISMISSED, Standing, at_least
 from ..text import count_of, join_with_and
 from . import common
 from .audit_summary import limit_lines
@@ -83,6 +83,8 @@ def _state_verdict(checked: Checked) -> str:
         return f"{fixed} Still standing: {left}."
     if checked.now.unread or checked.now.gaps or checked.now.changed:
         return f"{fixed} The review does not cover all of the files as they now are."
+    if any(each.state == DISMISSED for each in checked.now.standing):
+        return f"{fixed} The rest are dismissed."
     return f"{fixed} None is left, and the last check found no new one." if checked.marks else fixed
 
 
@@ -174,12 +176,12 @@ def _method_lines(run: RunFacts, checked: Checked) -> list[Line]:
         method = "One AI agent made the fixes, and two others, not told how, tried to break them."
         if checked.revisions:
             method += f" That led to {count_of(checked.revisions, 'revision')}."
-    if not checked.marks:
+    if checked.status != VERIFIED or not checked.marks:
         method = "Nothing was checked."
     edited = first_few([f"`{path}`" for path in checked.edited])
     return lines_with_text(
         Line("Edited, and not committed" if not checked.touched_git else "Edited", edited),
-        Line("Tests, as a checker reports them", "".join(checked.tests[:1])),
+        Line("Tests, as a checker reports them", " Another: ".join(dict.fromkeys(checked.tests))),
         Line("Method", method),
         Line("Cost", common.describe_cost(run.usage) if run.usage.cost_usd is not None else ""),
     )

@@ -20,8 +20,8 @@ PRE_EXISTING = "PRE-EXISTING"
 REJECTED = "rejected"
 # The keys are what results store, in every format of the record.
 REPRODUCTION_IN_WORDS = {
-    "reproduced by two seats": "Reproduced twice.",
-    "reported by one": "Reproduced once.",
+    "reproduced by two seats": "Two reviewers reproduced it.",
+    "reported by one": "One reviewer reproduced it.",
     "not reproduced when rerun": "A second attempt did not reproduce it.",
     "not run": "Found by reading; not reproduced.",
 }
@@ -132,7 +132,7 @@ def format_where(item: Item) -> str:
 
 def describe_finding(finding: Finding, link: Link | None = None) -> list[Line]:
     """All that someone needs to understand a finding and to fix it. `link` leads to its place."""
-    item = finding.item
+    item, evidence = finding.item, finding.item.sources[0].evidence
     place = "" if link else as_sentence(format_where(item))
     facts = " ".join(filter(None, [place, *evidence_sentences(item)]))
     lines = lines_with_text(
@@ -140,6 +140,7 @@ def describe_finding(finding: Finding, link: Link | None = None) -> list[Line]:
         Line("Given", item.given),
         Line("What happens", item.happens),
         Line("Expected", item.should),
+        Line("Seen when run", evidence.pointer if evidence.state == "EXECUTED-PASS" else ""),
         Line("Fix" if finding.counts else "Proposed fix", item.action),
     )
     if finding.counts:
@@ -155,7 +156,7 @@ def describe_finding(finding: Finding, link: Link | None = None) -> list[Line]:
 def describe_cause(cause: RootCause) -> Line:
     """The line that names the findings that one change would fix."""
     label = f"One cause behind {format_numbers(cause.items)}"
-    return Line(label, f"{as_sentence(cause.cause)} Fix: {as_sentence(cause.fix)}")
+    return Line(label, f"{as_sentence(cause.cause)} To fix them together: {as_sentence(cause.fix)}")
 
 
 def describe_standing(finding: Finding) -> str:

@@ -111,7 +111,7 @@ class ProviderSettings:
 
     def has_price(self, model: str) -> bool:
         """Whether a call's cost will be known, from the config or from the vendor's reply."""
-        reports_cost = self.output == "claude" or self.cache in ("openrouter", "xai")
+        reports_cost = self.output in ("claude", "opencode") or self.cache in ("openrouter", "xai")
         return reports_cost or self._find_price(model) is not None
 
     def payer(self) -> str:

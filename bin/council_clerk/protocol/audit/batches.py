@@ -36,6 +36,11 @@ def batch_task_id(name: str, batch_number: int) -> str:
     return name if batch_number == 1 else f"{name}-batch-{batch_number}"
 
 
+def file_of(where: str) -> str:
+    """The path in a finding's `where`, without its line."""
+    return where.strip("` ").partition(":")[0].removeprefix("./")
+
+
 def _place_order(where: str) -> str:
     """A key that sorts places by file, and then by line as a number."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(9), where.strip("` "))

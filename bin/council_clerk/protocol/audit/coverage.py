@@ -62,11 +62,13 @@ def split_diff(diff: str, count: int) -> list[Part]:
 
 def unnamed_files(given: Iterable[str], named: Iterable[str]) -> list[str]:
     """Those of the files given to a seat that it does not list as read."""
-    known = set()
+    paths, known = list(given), set()
     for name in named:
         path = posixpath.normpath(name.strip("` ").replace("\\", "/"))
-        known.update([name, path, path.removeprefix("b/")])
-    return [path for path in given if path not in known]
+        known.update([name, path])
+        if path not in paths:  # it may be spelt as in the diff's header
+            known.add(path.removeprefix("b/"))
+    return [path for path in paths if path not in known]
 
 
 def unread_faults(given: Iterable[str], named: Iterable[str]) -> list[Fault]:
@@ -111,7 +113,7 @@ def cut_file(file: FileDiff) -> list[Part]:
     bodies = [""]
     for hunk in file.hunks:
         for text in map(format_hunk, _cut_hunk(hunk)):
-            if bodies[-1] and len(bodies[-1]) + len(text) > PIECE_BYTES:
+            if bodies[-1] and len((bodies[-1] + text).encode()) > PIECE_BYTES:
                 bodies.append("")
             bodies[-1] += f"{text}\n"
     return [Part([file.path], f"{file.header}\n{body}") for body in bodies]

@@ -13,7 +13,7 @@ from ..forms import NONE, Form
 from ..prompts import as_data
 from ..replies import Fault, Reading
 from ..result import cites_falsely
-from .batches import batch_task_id, split_into_batches
+from .batches import batch_task_id, file_of, split_into_batches
 from .docket import Docket
 from .replies import Assessment, Candidate, Comparison, Discussion
 from .retries import restore_candidates
@@ -126,9 +126,9 @@ def _discussion_form(desk: Desk, ids: Sequence[str], dismissals: Sequence[str]) 
 
 def _nearest_dismissals(docket: Docket, batch: Sequence[Candidate]) -> dict[str, Dismissal]:
     """The dismissals to show with a batch: those in its own files first, then the newest."""
-    files = {candidate.where.partition(":")[0] for candidate in batch}
+    files = {file_of(candidate.where) for candidate in batch}
     newest_first = list(reversed(docket.dismissals.items()))
-    newest_first.sort(key=lambda pair: pair[1].where.partition(":")[0] not in files)
+    newest_first.sort(key=lambda pair: file_of(pair[1].where) not in files)
     return dict(newest_first[:MOST_DISMISSALS])
 
 

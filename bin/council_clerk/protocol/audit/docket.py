@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...model import Dismissal
+from ...model import SEVERITIES, Dismissal
 from ...voting.votes import Vote
 from ..desk import Answer
 from ..result import Solo, cites_falsely
+from .batches import file_of
 from .replies import STATUSES, Assessment, Candidate, Check, Comparison, Resolution, SharedCause
 from .retries import may_have_lost_one
 from .values import Angle, Item, at_least, can_be_run, worst_of
@@ -77,7 +78,7 @@ class Docket:
                 status=entry.status,
                 severity=severity,
                 origin=entry.origin,
-                dismissed_as=entry.dismissed_as,
+                dismissed_as="" if cites_falsely(entry) else entry.dismissed_as,
                 checks=[*candidate.checks, check],
             )
 
@@ -88,7 +89,7 @@ class Docket:
         origins = {source.origin for source in sources}
         proven = [source for source in sources if _last_rerun(source) == "DEFECT"]
         proven += [each for each in sources if each.proof and _last_rerun(each) == "NOT-RUN"]
-        all_dismissed = all(source.dismissed_as in self.dismissals for source in sources)
+        proven.sort(key=lambda source: not can_be_run(source.proof))  # a masked one comes last
         return Item(
             item=number,
             title=lead.title,
@@ -104,8 +105,22 @@ class Docket:
             proof=proven[0].proof if proven else "",
             reproduction=_describe_reproduction(sources),
             origin="INTRODUCED" if "INTRODUCED" in origins else lead.origin,
-            dismissed_as=self.dismissals[lead.dismissed_as] if all_dismissed else None,
+            dismissed_as=self._dismissal_covering(sources),
         )
+
+    def _dismissal_covering(self, sources: Sequence[Candidate]) -> Dismissal | None:
+        """The mildest of the dismissals that these candidates repeat, if every one repeats one."""
+        dismissals = []
+        for source in sources:
+            dismissal = self.dismissals.get(source.dismissed_as)
+            if dismissal is None:
+                return None
+            # The match is one seat's word, and that alone may not clear a serious finding.
+            is_elsewhere = file_of(dismissal.where) != file_of(source.where)
+            if is_elsewhere and at_least(source.worst_rating, "high"):
+                return None
+            dismissals.append(dismissal)
+        return max(dismissals, key=lambda dismissal: SEVERITIES.index(dismissal.severity))
 
     def on_ballot(self) -> list[Item]:
         """The items that are voted on."""

@@ -145,15 +145,25 @@ def _falls_without_one_ballot(votes: Sequence[Cast]) -> bool:
 
 
 def _renumber_by_severity(items: list[Item]) -> list[Item]:
-    """Swaps numbers among the items that count, so that they ascend as severity falls.
+    """Gives the items that count the first numbers, so that they ascend as severity falls.
 
-    Stage 4 numbered them so already, but the vote can raise a severity or keep a refuted item.
+    Stage 4 numbered all items by severity, but the vote rejects some and raises others.
     """
     counting = [item for item in items if item.stands or item.is_disputed]
-    numbers = sorted(item.item for item in counting)
     counting.sort(key=lambda item: (item.rank, item.item))
-    new_numbers = {item.item: number for item, number in zip(counting, numbers)}
-    return [replace(item, item=new_numbers.get(item.item, item.item)) for item in items]
+    others = sorted({item.item for item in items} - {item.item for item in counting})
+    in_order = [item.item for item in counting] + others
+    new_numbers = {old: new for new, old in enumerate(in_order, 1)}
+    return [_with_number(item, new_numbers[item.item]) for item in items]
+
+
+def _with_number(item: Item, number: int) -> Item:
+    """An item under another number, in the rulings on its conditions too."""
+    votes = []
+    for cast in item.votes:
+        resolution = replace(cast.resolution, item=number) if cast.resolution else None
+        votes.append(replace(cast, resolution=resolution))
+    return replace(item, item=number, votes=votes)
 
 
 def _voters_returned(docket: Docket) -> int:

@@ -211,6 +211,10 @@ def _enter_coverage(
         missed.append(coverage.missed_by(answer, part.files, _must_name_files(desk, part)))
         if answer.value and answer.had_tools:
             opened += answer.value.read
+    for name in _attached_files(desk):  # each seat got these whole, so one reader is enough
+        if any(name not in files for files in missed):
+            for files in missed:
+                files.pop(name, None)
     docket.read, docket.unread = coverage.sort_by_coverage(parts, missed)
     if not _has_subject(desk):
         docket.read = list(dict.fromkeys(opened))

@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeVar
 
+from ...model import SEVERITIES
 from ...text import letters_only
 from ..desk import Answer
 from ..replies import Fault
 from ..result import cites_falsely
+from .values import at_least
 
 
 class Reported(Protocol):
@@ -32,7 +34,7 @@ class Reported(Protocol):
 R = TypeVar("R", bound=Reported)
 _CANDIDATE_LISTS = ("candidates", "new")
 _TITLE_KEY = re.compile(r"""(?i)["']title["']\s*:""")  # each candidate has one
-_SERIOUS_FIELD = re.compile(r"""(?i)["']severity["']\s*:\s*["'](?:critical|high)""")
+_SEVERITY_FIELD = re.compile(rf"""(?i)["']severity["']\s*:\s*["']({"|".join(SEVERITIES)})""")
 
 
 def restore_candidates(
@@ -43,10 +45,12 @@ def restore_candidates(
     One with a false citation that the retry leaves out has been withdrawn.
     """
     malformed = _count_malformed(sent_back)
-    places = Counter(candidate.where for candidate in first if not cites_falsely(candidate))
+    sound = [candidate for candidate in first if not cites_falsely(candidate)]
+    places = Counter(candidate.where for candidate in sound)
     places -= Counter(candidate.where for candidate in retried)
-    if not places and len(retried) >= len(first) + malformed:  # a title may have been reworded
-        return list(retried), []
+    is_as_grave = not _has_graver([candidate.severity for candidate in sound], retried)
+    if not places and is_as_grave and len(retried) >= len(first) + malformed:
+        return list(retried), []  # a title may have been reworded
     titles = {letters_only(candidate.title) for candidate in retried}
     candidates, new = list(retried), len(retried)
     for candidate in first:
@@ -61,15 +65,23 @@ def restore_candidates(
 
 def may_have_lost_one(answer: Answer[Any], counted: Sequence[Reported]) -> bool:
     """Whether a seat began to report more findings, or more serious ones, than were counted."""
-    serious = sum(candidate.severity in ("critical", "high") for candidate in counted)
     if _count_malformed(answer.flags) or any(fault.rule == "lost" for fault in answer.flags):
         return True
     for text in answer.unreadable:
         begun = len(_TITLE_KEY.findall(text))
         # Nothing can be told from a researcher's prose, so it is taken to hold a finding.
-        if "{" not in text and answer.task.step.name == "research":
+        if '"candidates"' not in text and not begun and answer.task.step.name == "research":
             begun = 1
-        if begun > len(counted) or len(_SERIOUS_FIELD.findall(text)) > serious:
+        if begun > len(counted) or _has_graver(_SEVERITY_FIELD.findall(text.lower()), counted):
+            return True
+    return False
+
+
+def _has_graver(severities: Sequence[str], kept: Sequence[Reported]) -> bool:
+    """Whether, at some level, more of these severities reach it than of the kept findings do."""
+    for level in SEVERITIES:
+        reaching = sum(at_least(severity, level) for severity in severities)
+        if reaching > sum(at_least(finding.severity, level) for finding in kept):
             return True
     return False
 

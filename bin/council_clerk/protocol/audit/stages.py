@@ -70,7 +70,8 @@ def _reassess_open_items(desk: Desk, docket: Docket) -> None:
     for item in reopened:
         conditions[item.proposed_by[0]] = [cast.text for cast in item.cast("QUALIFY")]
         for source in item.sources:
-            docket.candidates[source.id] = replace(source, status="")
+            worst = source.worst_rating  # Stage 3 rates it again, and must not erase this
+            docket.candidates[source.id] = replace(source, status="", proposed_severity=worst)
     check_candidates(desk, docket, conditions)
     for cause in prior.causes:
         ids = [item.proposed_by[0] for item in prior.items if item.item in cause.items]

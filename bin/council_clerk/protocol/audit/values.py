@@ -80,7 +80,7 @@ class Item:
     should: str = ""  # and what should
     dismissed_as: Optional[Dismissal] = None  # the same finding, in an earlier review
     from_check: bool = False  # a check of fixes found it, so nobody has voted on it
-    found_in: str = ""  # the snapshot in which that check found it
+    found_in: str = ""  # a sum of the change that the check saw
 
     @property
     def stands(self) -> bool:
@@ -115,6 +115,8 @@ class Item:
     @property
     def is_disputed(self) -> bool:
         """Whether it is serious, and was rejected by too few voters to clear it."""
+        if self.cause == "refuted":  # before format 3, that settled even a serious finding
+            return False
         return not (self.stands or self.most_rejected) and at_least(self.severity, "high")
 
     @property

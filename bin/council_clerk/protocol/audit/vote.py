@@ -110,7 +110,8 @@ def _item_view(item: Item, position: int) -> dict[str, object]:
     graver = []
     for source in item.sources[1:]:
         if item.is_serious and not at_least(lead.worst_rating, source.worst_rating):
-            graver.append(f"{source.title} {source.happens}".strip())
+            checked = source.checks[-1].text if source.checks else ""
+            graver.append([source.title, source.where, source.given, source.happens, checked])
     return {
         "item": position,
         "status": item.status,
@@ -159,8 +160,8 @@ def _read_votes(
         if old.kind != "INVALID":
             votes[index] = old
             if new.kind not in (old.kind, "INVALID"):
-                number = items[index].item
-                rule = f"tried to change #{number} to {new.kind}, but its first vote stands"
+                title = items[index].title  # its number may still change
+                rule = f'tried to change "{title}" to {new.kind}, but its first vote stands'
                 faults.append(Fault("", rule))
         elif new.kind == "INVALID":
             faults.append(Fault(new.text, "ballot"))

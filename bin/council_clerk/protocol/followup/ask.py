@@ -60,7 +60,8 @@ def _record_view(stored: Json) -> dict[str, object]:
         "question": run.question,
         news: run.reopens.news if run.reopens else "",
         "degraded": run.degraded,
-        "result": {**vars(result.outcome), "solo": None, "drafts": None},
+        # `now` and `gate` are as the run left them, and may have been overtaken since.
+        "result": {**vars(result.outcome), **dict.fromkeys(("solo", "drafts", "now", "gate"))},
     }
 
 

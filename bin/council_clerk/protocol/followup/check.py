@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from ...diffs import files_in
+from ...masking import MASK
 from ...model import Difference
 from ...text import in_fence
 from ..agenda import Step
 from ..audit import coverage
-from ..audit.batches import batch_task_id, count_batches, split_into_batches
+from ..audit.batches import batch_task_id, count_batches, file_of, split_into_batches
 from ..audit.retries import may_have_lost_one, restore_candidates
 from ..audit.steps import SECONDS_PER_ITEM
 from ..audit.values import Item, can_be_run, worst_of
 from ..collator import group_duplicates
 from ..desk import Answer, Desk, Task
 from ..forms import Form
-from ..prompts import as_data
+from ..prompts import MOST_DIFF_BYTES, as_data
 from ..replies import Fault, Reading
 from ..result import UNVERIFIED, VERIFIED, cites_falsely
 from .values import (
@@ -35,7 +37,7 @@ from .values import (
 )
 
 CHECK = Step(name="check", stage="Check", tier="high", tools="research", blind=True, seconds=1200)
-MOST_DIFF_BYTES = 120_000
+NOT_IN_DIFFS = ("lock file", "binary")  # reasons for leaving a file out
 TOO_LARGE = "too much has changed for one check; audit again"
 
 
@@ -55,12 +57,15 @@ def run_check(
             tasks.append(_check_task(desk, batch_task_id(name, number), seat, batch, seen, shown))
             asked.append({item.item for item in batch})
     answers = desk.ask(tasks)
-    edited = files_that_differ(seen, desk.look(f"after-{tasks[0].id}"))
+    after = desk.look(f"after-{tasks[0].id}")
+    edited = files_that_differ(seen, after)
+    # A test run may leave a report behind. That makes the verdict stale, but voids no mark.
+    rewritten = [path for path in edited if path not in _files_created(seen, after)]
 
     marks = []
     for item in items:
         own = [answer for answer, numbers in zip(answers, asked) if item.item in numbers]
-        marks.append(_joint_mark(item, own, _why_not_fixed(item, seen, edited)))
+        marks.append(_joint_mark(item, own, _why_not_fixed(item, seen, rewritten)))
     replies = [answer.value for answer in answers if answer.value]
     new = _distinct_sightings(desk, replies, task_id=f"collate-{tasks[0].id}")
     read, unread = _diff_coverage(shown, answers)
@@ -69,7 +74,7 @@ def run_check(
         answer=marks_headline(marks),
         marks=marks,
         new=[
-            replace(sighting, item=number, found_in=seen.snapshot)
+            replace(sighting, item=number, found_in=_sum_of_change(seen))
             for number, sighting in enumerate(new, next_number)
         ],
         tests=[reply.tests for reply in replies if reply.tests],
@@ -106,6 +111,17 @@ def files_that_differ(before: Difference, after: Difference) -> list[str]:
     return sorted(changed | (before.change.unseen.keys() ^ after.change.unseen.keys()))
 
 
+def _files_created(before: Difference, after: Difference) -> set[str]:
+    """The files that the later look shows as new, and the earlier one did not have."""
+    created = {file.path for file in files_in(after.diff) if "\nnew file mode " in file.header}
+    return created - {file.path for file in before.change.files}
+
+
+def _sum_of_change(seen: Difference) -> str:
+    """A sum of a look's diff. Unlike its snapshot, it is the same after a mere test run."""
+    return hashlib.sha256(as_data([seen.diff, seen.change.unseen]).encode()).hexdigest()[:16]
+
+
 def fit_diff(diff: str) -> tuple[coverage.Part, list[str]]:
     """As many whole files of a diff as one seat can take, and the names of the others."""
     shown, too_large = coverage.Part(), []
@@ -117,6 +133,22 @@ def fit_diff(diff: str) -> tuple[coverage.Part, list[str]]:
             shown.files.append(file.path)
             shown.diff += text
     return shown, too_large
+
+
+def describe_changes(desk: Desk, seen: Difference) -> str:
+    """The part of a prompt that shows what has changed since the audit, or "" if nothing has."""
+    shown, too_large = fit_diff(seen.diff)
+    parts = [desk.prompter.fill("since", text=in_fence(shown.diff))] if shown.diff else []
+    if MASK in shown.diff and not desk.plan.masked:
+        parts.append(desk.prompter.fill("masked"))
+    if not_shown := too_large + files_left_out(seen):
+        parts.append(desk.prompter.fill("not-shown", files=as_data(not_shown)))
+    return "\n\n".join(parts)
+
+
+def files_left_out(seen: Difference) -> list[str]:
+    """The changed files that no diff shows because they are lock files or binary."""
+    return [path for path, why in seen.change.left_out.items() if why in NOT_IN_DIFFS]
 
 
 def finding_view(item: Item) -> dict[str, object]:
@@ -155,9 +187,10 @@ def _check_task(
     """One checker's task. It holds the findings and the change, and never a fixer's account."""
     plan, fill, files = desk.plan, desk.prompter.fill, proof_files(items)
     to_name = shown.files if plan.hosted and _is_long(shown) else []
-    since = ""
-    if seen.snapshot:
-        since = fill("since", text=in_fence(shown.diff)) if shown.diff else fill("unchanged")
+    since = describe_changes(desk, seen)
+    if seen.snapshot and not since:
+        since = fill("unchanged")
+    known = [[each.title, each.where] for each in desk.texts.dismissals]
     form = Form(CheckReply, CHECK.name, without=[] if to_name else ["read"])
     prompt = desk.prompter.prompt(
         CHECK.name,
@@ -166,6 +199,7 @@ def _check_task(
         since=since,
         reading=fill("reading", files=as_data(to_name)) if to_name else "",
         items=as_data(plan.shuffled(map(finding_view, items), task_id)),
+        known=fill("known", findings=as_data(known)) if known else "",
         rerun=fill("rerun", folder=plan.proofs_folder) if files else "",
         severities=fill("severities"),
         proofs=fill("proofs"),
@@ -201,7 +235,9 @@ def _review_check(
         first = earlier.value or CheckReply(marks=[])
         marks += [mark for mark in first.marks if mark.item not in times]
         new, faults = restore_candidates(found.new, first.new, earlier.faults)
-        found = replace(found, new=new, read=first.read + found.read)
+        found = replace(
+            found, new=new, read=first.read + found.read, tests=found.tests or first.tests
+        )
     marked = {mark.item for mark in marks}
     if unmarked := [str(number) for number in numbers if number not in marked]:
         text = f"give exactly one mark to each of these items: {', '.join(unmarked)}"
@@ -220,11 +256,12 @@ def _why_not_fixed(item: Item, seen: Difference, edited: Sequence[str]) -> str:
         return "the files changed while they were being checked"
     if not seen.snapshot:  # nothing is known of the files, and the gate says so
         return ""
-    # Merely running the tests leaves generated files behind.
-    left_out = set(seen.change.left_out.values()) - {"generated"}
-    is_same = not (seen.change.files or seen.change.unseen or left_out)
+    is_same = not (seen.change.files or seen.change.unseen)
     if item.from_check:
-        is_same = seen.snapshot == item.found_in
+        is_same = _sum_of_change(seen) == item.found_in
+    # A file that no diff shows, such as a binary one, may be a mere leftover of the tests.
+    if file_of(item.where) in seen.change.left_out:
+        is_same = False
     return "no file has changed since it was found" if is_same else ""
 
 

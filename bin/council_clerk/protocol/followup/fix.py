@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import partial
 
 from ...model import Member, Plan
-from ...text import in_fence
 from ...typed import from_json
 from ..agenda import AgendaEntry, Step, single_seat
 from ..audit.batches import count_batches
@@ -25,9 +24,10 @@ from ..replies import Fault, Reading
 from ..result import UNVERIFIED, VERIFIED
 from .check import (
     CHECK,
+    describe_changes,
+    files_left_out,
     files_that_differ,
     finding_view,
-    fit_diff,
     proof_files,
     recount_check,
     run_check,
@@ -61,7 +61,7 @@ def hold_fix(desk: Desk) -> Checked:
     fixing.edit(
         FIX, "fix", "fixer", [item for item in fixing.items if item.item in desk.plan.items]
     )
-    if fixing.seen.change.files or fixing.seen.change.unseen:
+    if fixing.seen.change.files or fixing.seen.change.unseen or files_left_out(fixing.seen):
         fixing.check()
     while fixing.revisions < MOST_REVISIONS and fixing.something_serious_stands():
         fixing.revisions += 1
@@ -110,7 +110,7 @@ class _Fixing:
         if not self._checks:
             return []
         last = self._checks[-1]
-        numbers = {mark.item for mark in last.marks if mark.status == STILL_THERE}
+        numbers = {mark.item for mark in last.marks if mark.shows_the_fault}
         numbers.update(sighting.item for sighting in last.new)
         numbers -= {note.item for note in self._notes.values() if note.action == DECLINED}
         left = [item for item in self.items if item.item in numbers]
@@ -132,6 +132,7 @@ class _Fixing:
         for check in self._checks[:-1]:
             caught.update({mark.item: mark for mark in check.marks if mark.status == STILL_THERE})
         final = self._desk.last_look
+        not_in_diff = set(files_left_out(self.seen)) - set(files_left_out(self._start))
         return replace(
             last,
             new=new,
@@ -140,7 +141,7 @@ class _Fixing:
             fixes=list(self._notes.values()),
             caught=list(caught.values()),
             revisions=self.revisions,
-            edited=files_that_differ(self._start, final),
+            edited=sorted({*files_that_differ(self._start, final), *not_in_diff}),
             final_snapshot=final.snapshot,
             touched_git=final.git_state != self._start.git_state,
         )
@@ -151,18 +152,17 @@ class _Fixing:
         """The task of a fixer, or of a reviser, who is also told what the checkers saw."""
         prompter, files = self._desk.prompter, proof_files(items)
         marks = self._checks[-1].marks if self._checks else []
-        still_failing = {mark.item: mark.evidence for mark in marks if mark.status == STILL_THERE}
+        still_failing = {mark.item: mark.evidence for mark in marks if mark.shows_the_fault}
         shown = []
         for item in items:
             shown.append({**finding_view(item), "checkers saw": still_failing.get(item.item)})
-        diff = fit_diff(self.seen.diff)[0].diff
         folder, form = self._desk.plan.proofs_folder, Form(FixReply, step.name)
         prompt = prompter.prompt(
             step.name,
             seat,
             form,
             rules=prompter.rules_section(),
-            since=prompter.fill("since", text=in_fence(diff)) if diff else "",
+            since=describe_changes(self._desk, self.seen),
             items=as_data(shown),
             proofs=prompter.fill("fix-proofs", folder=folder) if files else "",
             editing=prompter.fill("editing"),

@@ -47,6 +47,11 @@ class Mark:
     where: str = ""
     severity: str = ""
 
+    @property
+    def shows_the_fault(self) -> bool:
+        """Whether the checker saw that the fault remains, or the proof said so."""
+        return self.status == STILL_THERE or self.rerun == "DEFECT"
+
 
 @dataclass(frozen=True)
 class Sighting:
@@ -63,7 +68,7 @@ class Sighting:
     proof: Annotated[str, Ask("the shell script, if there is one")] = ""
     citations: Annotated[list[Citation], Ask()] = field(default_factory=list)
     item: int = 0  # the number that the clerk gave it
-    found_in: str = ""  # the snapshot that the checker saw
+    found_in: str = ""  # a sum of the change that the checker saw
 
     def as_item(self) -> Item:
         """The same fault in the form of an audit's finding, for later checks and for reports."""
@@ -133,7 +138,8 @@ class Checked(Reviewed):
         if self.status != VERIFIED:
             return Word(found)
         marks = [Standing(mark.item, STATE_OF[mark.status]) for mark in self.marks]
-        return Word(found, marks, self.snapshot)
+        caused = [each.item for each in self.new if each.kind in ("BROUGHT-IN", BROKEN_TEST)]
+        return Word(found, marks, self.snapshot, brought_in=caused)
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def run_tool_turns(provider: ProviderSettings, request: HttpRequest, reply: Http
         )
     if reply.botched_call and not request.last:
         return _answer_without_tools(provider, request, reply)
-    return replace(reply.delivery, had_tools=bool(request.steps))
+    return replace(reply.delivery, had_tools=any(step.results for step in request.steps))
 
 
 def _answer_without_tools(
