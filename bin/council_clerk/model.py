@@ -233,6 +233,7 @@ class Plan:
     branch: Optional[str] = None  # checked out at the start; "" if none was, None if unknown
     snapshot: str = ""  # of the files at the start; "" if none was taken
     watched: list[str] = field(default_factory=list)  # what the verdict is about; all, if empty
+    ignored: list[str] = field(default_factory=list)  # the files and folders that git then ignored
     # Attached files that no snapshot holds: the digest of each, by its full path.
     outside: dict[str, str] = field(default_factory=dict)
 

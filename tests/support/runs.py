@@ -75,9 +75,9 @@ def launched(*argv, **streams):
 
 
 def recorded(council):
-    return b"".join(
-        path.read_bytes() for path in (council.project / ".council").rglob("*") if path.is_file()
-    ).decode()
+    """All that the clerk wrote, but for the snapshots, which hold the user's files as they are."""
+    paths = [path for path in (council.project / ".council").rglob("*") if path.is_file()]
+    return b"".join(path.read_bytes() for path in paths if "snapshots" not in path.parts).decode()
 
 
 def stand_in(council, code, **settings):

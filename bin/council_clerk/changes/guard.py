@@ -55,6 +55,7 @@ class WorkGuard:
 
     def __init__(self, backup: Path) -> None:
         self.restored: list[str] = []
+        self.set_aside_in: Path | None = None  # holds the versions that were replaced
         self._backup = backup
         self._top = Path()
         self._records = Path()
@@ -81,9 +82,8 @@ class WorkGuard:
             _make_real_folder(file.parent, cleared)
             if _is_same_file(copy, file):
                 continue
-            if file.is_dir() and not file.is_symlink():
-                shutil.rmtree(file)
-            file.unlink(missing_ok=True)
+            if os.path.lexists(file):
+                self._set_aside(path)
             shutil.copy2(copy, file, follow_symlinks=False)
             if not self._generated.match(path):
                 self.restored.append(path)
@@ -91,6 +91,14 @@ class WorkGuard:
             self.restored += state.restore()
         self._restore_records()
         self.restored = sorted(set(self.restored))
+
+    def _set_aside(self, path: str) -> None:
+        """Moves a changed file out of the way. It is kept, as the user may have just saved it."""
+        if self.set_aside_in is None:
+            self.set_aside_in = Path(tempfile.mkdtemp(prefix="council-replaced-"))
+        kept = self.set_aside_in / path
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(str(self._top / path), kept)
 
     def _save_folder(self, prefix: str) -> None:
         """Copies the files of the project, or of a repository inside it."""

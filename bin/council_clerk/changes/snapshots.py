@@ -11,15 +11,24 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ..errors import UsageError
 from ..model import DIFF, OUTSIDE, Change, Difference, Plan
-from ..project import GitError, current_branch, head_commit, is_inside
+from ..project import (
+    GitError,
+    current_branch,
+    git_bytes,
+    head_commit,
+    is_inside,
+    nul_split,
+    repository_root,
+)
 from ..record.folders import private_folder
 from .change import is_watched, sort_checkout, write_diff
 from .disk import Disk
+from .globs import is_within
 from .objects import STORE, Listing, differing_paths, only_paths, opened_objects
 from .sorting import Sorter
 from .terms import CommitFiles, Terms
@@ -124,6 +133,7 @@ def read_difference(
             if is_commit:
                 sort_checkout(sorter, then)
             else:
+                then = then if send_untracked else _without_private_files(disk, plan, then, now)
                 _sort_snapshots(sorter, then, now)
         except (UsageError, OSError):
             return None
@@ -137,17 +147,32 @@ def read_difference(
     return Difference(snapshot, change, diff)
 
 
-def patch_between(project: Path, before: str, after: str) -> bytes:
+def ignored_now(project: Path) -> list[str]:
+    """Returns the files that git ignores. A folder that it ignores whole stands for its files."""
+    with contextlib.suppress(GitError):
+        options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        found = nul_split(git_bytes(repository_root(project), "ls-files", *options))
+        return [path.rstrip("/") for path in found]
+    return []
+
+
+def patch_between(project: Path, before: str, after: str, ignored: Collection[str] = ()) -> bytes:
     """Returns the exact patch from one snapshot to another, for `git apply` and `git apply -R`.
 
-    Submodules, and files that were too large to keep, are not in it.
+    Submodules, and files that were too large to keep, are not in it. Nor is a file that only
+    seems to have come or gone because an ignore rule changed: undoing that would delete it.
+    `ignored` is what git ignored at the first snapshot.
     """
+    ignored_then, ignored_since = set(ignored), set(ignored_now(project))
     with opened_objects(project) as objects:
         try:
             old, new = objects.list_tree(before), objects.list_tree(after)
             kept = []
             for path in differing_paths(old, new):
-                if all(side[path].is_blob for side in (old, new) if path in side):
+                was_exposed = path not in old and is_within(path, ignored_then)
+                was_hidden = path not in new and is_within(path, ignored_since)
+                is_stored = all(side[path].is_blob for side in (old, new) if path in side)
+                if is_stored and not (was_exposed or was_hidden):
                     kept.append(path)
             trees = [objects.write_tree(only_paths(side, kept)) for side in (old, new)]
             if before and after:
@@ -194,6 +219,21 @@ def _plan_sorter(disk: Disk, plan: Plan, send_untracked: bool = True) -> Sorter:
     else:
         commit, exclude = head_commit(disk.top), []
     return Sorter(disk, Terms(disk.objects, CommitFiles(disk.top, commit), exclude), send_untracked)
+
+
+def _without_private_files(disk: Disk, plan: Plan, then: Listing, now: Listing) -> Listing:
+    """Drops from a snapshot the old text of files that were untracked, and have since changed.
+
+    A provider was never shown those, so it must not meet them as the removed lines of a diff.
+    """
+    if not disk.objects.in_repository:
+        return then
+    if plan.change and plan.change.name:
+        shared = {file.path for file in plan.change.files} - set(plan.change.for_host_only)
+        shared.update(disk.objects.list_tree(plan.change.head))
+    else:
+        shared = {*disk.index, *disk.objects.list_tree(head_commit(disk.top)), *disk.named}
+    return {path: entry for path, entry in then.items() if path in shared or now.get(path) == entry}
 
 
 def _sort_snapshots(sorter: Sorter, old: Listing, new: Listing) -> None:

@@ -113,7 +113,10 @@ def _rerun_guarded(item: Item, project: Path, seconds: float) -> Rerun:
         ran = run_proof(item.proof, project, seconds)
     if guard.restored:
         names = join_with_and(guard.restored[:5])
-        return Rerun(BROKEN, f"it changed the project, which was put back: {names}", ran.output)
+        why = f"it changed the project, which was put back: {names}"
+        if guard.set_aside_in:
+            why += f". If you saved an edit meanwhile, it is in {guard.set_aside_in}"
+        return Rerun(BROKEN, why, ran.output)
     return ran
 
 

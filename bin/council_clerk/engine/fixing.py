@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from ..changes.snapshots import patch_between, take_snapshot
+from ..changes.snapshots import ignored_now, patch_between, take_snapshot
 from ..errors import UsageError
 from ..model import Limits, Plan, Texts
 from ..planning.checking import findings_to_fix, fix_plan
@@ -29,6 +29,7 @@ def create_run(plan: Plan, texts: Texts, config: Config) -> Run:
         stored = take_snapshot(config.project, plan.watched)
         if plan.is_fix and stored != plan.snapshot:
             raise UsageError("The files changed just now, or could not be stored. Try again.")
+        plan = replace(plan, ignored=ignored_now(config.project))
     return Run.create(config.project, plan, texts)
 
 
@@ -100,7 +101,7 @@ def patch_of(run: Run) -> bytes:
     outcome = result_of(run).outcome if run.conclusion else None
     end = outcome.final_snapshot if isinstance(outcome, Checked) else ""
     end = end or take_snapshot(run.project, run.plan.watched)
-    return patch_between(run.project, run.plan.snapshot, end)
+    return patch_between(run.project, run.plan.snapshot, end, run.plan.ignored)
 
 
 def _limits_left(audit: Run) -> Limits:

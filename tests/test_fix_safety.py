@@ -1,17 +1,21 @@
-"""A fix that cannot be made safely is refused, and the user still gets the audit."""
+"""A fix that cannot be made safely is refused, and no fix or check costs the user a file."""
 
 import json
 import shutil
+import subprocess
+import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
+from council_clerk.changes.guard import guarding_work
 from council_clerk.notebooks import notebook_sources
 from support import repos
 from support.audits import LENSES
 from support.fixes import MENDED, fix, fixing
 from support.follow_ups import FAULTY, audited, mark, mend, recheck
+from support.runs import held, serving
 
 
 def test_an_audit_whose_fix_is_refused_still_gives_its_summary(council):
@@ -122,3 +126,41 @@ def test_notebooks_of_both_kinds_lose_their_outputs_and_a_broken_one_is_unreadab
     kept = notebook_sources(json.dumps(zeppelin).encode())
     assert b"show(rows)" in kept and b"HIDDEN" not in kept
     assert notebook_sources(b'{"cells": [null]}') is None
+
+
+def undo(council, run):
+    patch = council("report", run, "--format", "patch").out
+    subprocess.run(["git", "apply", "-R"], input=patch.encode(), check=True)
+
+
+def test_undoing_a_change_of_ignore_rules_leaves_the_users_files_alone(council):
+    audited(council)
+    repos.write({".gitignore": "*.db\n", "local.db": "rows\n", "notes.log": "mine\n"})
+    result = fix(council, edits={"fix": {"app.py": MENDED, ".gitignore": "*.log\n"}})
+    undo(council, result["run"])
+    texts = [Path(name).read_text() for name in ("app.py", ".gitignore", "local.db", "notes.log")]
+    assert texts == [FAULTY, "*.db\n", "rows\n", "mine\n"]
+
+
+@pytest.mark.parametrize("then", ["deleted", "cleaned and added"])
+def test_a_provider_never_meets_an_untracked_files_old_text(council, then):
+    repos.branch({"app.py": "first = 1\n"}, {"app.py": FAULTY})
+    repos.write({"notes.txt": "for my eyes\n"})
+    with serving(council) as server:
+        held(council, "--via", "one", "--branch")
+        mend()
+        Path("notes.txt").unlink()
+        if then != "deleted":
+            repos.commit({"notes.txt": "for all\n"})
+        council("recheck")
+    sent = "".join(request.prompt for request in server.requests)
+    assert "mended two" in sent and "for my eyes" not in sent
+
+
+def test_an_edit_that_is_saved_while_a_proof_runs_is_kept(council, monkeypatch, tmp_path_factory):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("temporary")))
+    repos.commit({"app.py": FAULTY})
+    with guarding_work(council.project) as guard:
+        repos.write({"app.py": MENDED})
+    assert (guard.set_aside_in / "app.py").read_text() == MENDED
+    assert Path("app.py").read_text() == FAULTY
