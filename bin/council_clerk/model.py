@@ -264,7 +264,7 @@ class Plan:
 
     @property
     def is_check(self) -> bool:
-        """Whether it checks an audit's fixes: its own, or the user's."""
+        """Whether the run is a fix or a recheck, both of which end by checking fixes."""
         return self.protocol in ("fix", "recheck")
 
     @property

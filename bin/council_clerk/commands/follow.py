@@ -96,7 +96,10 @@ def ask(argv: Sequence[str]) -> int:
 def _parse_run_and_text(
     parser: Parser, argv: Sequence[str], needs_text: bool
 ) -> tuple[str | None, Request, argparse.Namespace]:
-    """Parses `[RUN] TEXT`. The first word is the run if it looks like one or stands apart."""
+    """Parses `[RUN] TEXT`, and returns the run's name, if any, the request and the flags.
+
+    The first word names the run if it looks like an id, or if the text clearly comes separately.
+    """
     argv, name = list(argv), None
     places = _positional_places(argv, parser)
     if places:

@@ -159,7 +159,11 @@ def follow_ups(run: Run) -> list[RunOutline]:
 
 
 def related_runs(run: Run) -> History:
-    """The runs of this one's review. Those that reopen share a seed, and follow-ups note it."""
+    """This run, with its parent, its follow-ups and the runs that reopen any of them.
+
+    They are found by `seed`, the random number that a council draws when it begins. A run that
+    reopens it keeps that number, and a follow-up stores it as `follows_seed`.
+    """
     folders, history = run.project / RUNS, History()
     seed = run.plan.follows_seed if run.plan.follows else run.plan.seed
     for folder in runs_in(folders) if is_real_folder(folders) else []:

@@ -150,7 +150,7 @@ def _renumber_by_severity(items: list[Item]) -> list[Item]:
     Stage 4 numbered all items by severity, but the vote rejects some and raises others.
     """
     counting = [item for item in items if item.stands or item.is_disputed]
-    counting.sort(key=lambda item: (item.rank, item.item))
+    counting.sort(key=lambda item: (not item.first_standing().is_open, item.rank, item.item))
     others = sorted({item.item for item in items} - {item.item for item in counting})
     in_order = [item.item for item in counting] + others
     new_numbers = {old: new for new, old in enumerate(in_order, 1)}

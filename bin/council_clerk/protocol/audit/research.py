@@ -51,7 +51,7 @@ def run_research(desk: Desk, docket: Docket) -> None:
         minutes = minutes or planned.minutes
     minutes = minutes or DEFAULT_MINUTES
     assignments = _assign_parts(desk) if plan.audit.parts else _assign_angles(desk, angles)
-    docket.schedule = schedule_announcement(len(assignments), minutes, plan.audit.forced)
+    docket.schedule = describe_schedule(len(assignments), minutes, plan.audit.forced)
     desk.announcements.append(docket.schedule)
 
     tasks = []
@@ -65,7 +65,7 @@ def run_research(desk: Desk, docket: Docket) -> None:
     _enter_coverage(desk, docket, assignments, answers)
 
 
-def schedule_announcement(angles: int, minutes: float, forced: str) -> str:
+def describe_schedule(angles: int, minutes: float, forced: str) -> str:
     """The line that says whether research runs in the foreground or the background, and why."""
     total = angles * minutes
     is_long = total > BACKGROUND_ABOVE_MINUTES
