@@ -10,10 +10,11 @@ from ..protocol.audit.values import Cast, Findings, Item
 from ..protocol.result import UNVERIFIED, RunFacts
 from ..text import count_of
 from . import common
-from .audit_summary import build_summary, cause_lines, state_verdict
+from .audit_summary import build_summary, state_verdict
 from .document import Block, Bullets, Fold, Heading, Line, Link, bullet_list, lines_with_text
 from .findings import Finding, describe_finding, format_numbers, format_where, list_findings
 from .prose import markdown_blocks
+from .shortlist import cause_lines
 
 KEPT_SECTION = "Kept Items"
 OPEN_SECTION = "Needs a Check or an Answer"

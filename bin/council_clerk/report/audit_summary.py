@@ -1,7 +1,6 @@
 """An audit's summary, for someone who has never heard of this tool.
 
-It is a verdict, whatever limits that verdict, the findings, and the next command. However many
-findings there are, a few are shown whole, a few more in a line each, and the rest are counted.
+It is a verdict, whatever limits that verdict, the findings, and the next command.
 """
 
 from __future__ import annotations
@@ -17,29 +16,13 @@ from ..text import count_of
 from . import common
 from .common import Surroundings, as_sentence, first_few
 from .document import Block, Bullets, Code, Heading, Line, lines_with_text, list_of
-from .findings import (
-    Finding,
-    count_by_severity,
-    describe_cause,
-    describe_finding,
-    describe_standing,
-    evidence_sentences,
-    format_numbers,
-    format_where,
-    in_number_order,
-    list_findings,
-    most_serious_first,
-)
-from .places import NEARBY_LINES, Locator
+from .findings import Finding, count_by_severity, describe_standing, format_numbers, list_findings
+from .places import NEARBY_LINES
+from .prose import passage_blocks
+from .shortlist import finding_blocks
 
-SHOWN_WHOLE = 5
-SHOWN_IN_A_LINE = 8
-ALL_NAMED_UP_TO = 20  # a list this short is not worth cutting
-FILES_COUNTED = 8
-CAUSES_SHOWN = 3
 CLOSED_SHOWN = 4
 REJECTED_NAMED = 3
-PROOF_CHARACTERS_SHOWN = 1000
 FIRST_FORMAT_WITH_COVERAGE = 3
 
 
@@ -48,7 +31,7 @@ def build_summary(run: RunFacts, findings: Findings, surroundings: Surroundings)
     listed = list_findings(findings)
     return [
         *opening_blocks(run, findings),
-        *_finding_blocks(run, [finding for finding in listed if finding.counts]),
+        *finding_blocks(run, [finding for finding in listed if finding.counts]),
         Heading(2, "About this review"),
         Bullets(closing_lines(run, findings)),
         *_next_step_blocks(run, findings, surroundings),
@@ -64,7 +47,11 @@ def opening_blocks(run: RunFacts, findings: Findings) -> list[Block]:
         Line("Reassessed", _describe_reassessment(findings) if run.reopens else ""),
     )
     verdict = Line(f"{state_verdict(findings)} {_say_what_comes_first(run, findings)}".strip())
-    return [_title_heading(run), verdict, *list_of(lines)]
+    blocks = [_title_heading(run), verdict, *list_of(lines)]
+    if overview := _current_overview(findings):
+        # The heading keeps a model's words from being read as the clerk's.
+        blocks += [Heading(2, "Overview"), *passage_blocks(overview)]
+    return blocks
 
 
 def _say_what_comes_first(run: RunFacts, findings: Findings) -> str:
@@ -118,12 +105,6 @@ def carried_over_warnings(findings: Findings) -> list[str]:
     return []
 
 
-def cause_lines(findings: Sequence[Finding]) -> list[Line]:
-    """A line for each cause that several of these findings share."""
-    causes = [finding.shared_cause for finding in findings if finding.shared_cause]
-    return list(dict.fromkeys(map(describe_cause, causes)))
-
-
 def closing_lines(
     run: RunFacts, findings: Findings, closed_shown: int = CLOSED_SHOWN
 ) -> list[Line]:
@@ -167,75 +148,6 @@ def _describe_coverage(run: RunFacts, findings: Findings) -> str:
     return f"{files}." if run.replay else f"{files}. The review read uncommitted files."
 
 
-def _finding_blocks(run: RunFacts, counting: Sequence[Finding]) -> list[Block]:
-    """The most serious findings whole, the next in a line each, and the rest counted by file."""
-    ranked = most_serious_first(counting)
-    whole = ranked[:SHOWN_WHOLE]
-    if len(ranked) > SHOWN_WHOLE:
-        whole = [finding for finding in whole if at_least(finding.severity, "medium")]
-    brief, rest = ranked[len(whole) :], []
-    is_long = len(ranked) > ALL_NAMED_UP_TO
-    if is_long:
-        brief, rest = brief[:SHOWN_IN_A_LINE], brief[SHOWN_IN_A_LINE:]
-    blocks: list[Block] = []
-    for finding in in_number_order(whole):
-        lines = describe_finding(finding) + _rule_lines(run, finding)
-        blocks += [Heading(2, finding.headline), Bullets(lines)]
-        if finding is ranked[0] and not is_long:
-            blocks += _proof_blocks(finding)
-    if brief:
-        blocks.append(Heading(2, "Other problems" if whole else "Problems"))
-        blocks.append(
-            Bullets([_brief_line(finding, is_long) for finding in in_number_order(brief)])
-        )
-    if rest:
-        blocks += [Line(f"{len(rest)} more, by file"), Bullets(_file_count_lines(run, rest))]
-    if causes := cause_lines([*whole, *brief])[:CAUSES_SHOWN]:
-        blocks += [Heading(2, "Shared causes"), Bullets(causes)]
-    return blocks
-
-
-def _proof_blocks(finding: Finding) -> list[Block]:
-    """A finding's proof, if it is short, so that a reader can check one claim at once."""
-    proof = finding.item.proof.strip()
-    if not finding.can_rerun_proof or len(proof) > PROOF_CHARACTERS_SHOWN:
-        return []
-    how = "A model wrote this, so read it first. It prints `DEFECT` until the problem is fixed."
-    return [Line("To see it yourself", how), Code(proof, "sh")]
-
-
-def _rule_lines(run: RunFacts, finding: Finding) -> list[Line]:
-    """A line that names the project's own rules that a finding cites, if it cites any."""
-    citations = finding.item.sources[0].citations
-    rules = [
-        f"{each.path}:{each.found}" for each in citations if each.holds and each.path in run.rules
-    ]
-    return lines_with_text(Line("Project rule", ", ".join(rules)))
-
-
-def _brief_line(finding: Finding, in_long_list: bool) -> Line:
-    """A finding in one line: its place, what happens if there is room, its evidence and its fix."""
-    item = finding.item
-    told = [format_where(item)] if in_long_list else [format_where(item), item.given, item.happens]
-    parts = [*map(as_sentence, filter(None, told)), *evidence_sentences(item)]
-    return Line(finding.headline, " ".join([*parts, f"Fix: {item.action}"]))
-
-
-def _file_count_lines(run: RunFacts, ranked: Sequence[Finding]) -> list[Line]:
-    """Counts findings by file, starting with the file that has the worst."""
-    locator = Locator(run)
-    by_file: dict[str, list[Finding]] = {}
-    for finding in ranked:
-        place = locator.locate(finding.item)
-        by_file.setdefault(f"`{place.path}`" if place else "No one file", []).append(finding)
-    names = list(by_file)
-    lines = [Line("", f"{name}: {count_by_severity(by_file[name])}") for name in names]
-    if others := names[FILES_COUNTED:]:
-        counts = count_by_severity(finding for name in others for finding in by_file[name])
-        lines[FILES_COUNTED:] = [Line("", f"{count_of(len(others), 'other file')}: {counts}")]
-    return lines
-
-
 def _describe_rejections(listed: Sequence[Finding]) -> str:
     """Counts the rejected items, and names any of weight that most voters did not reject."""
     rejected = [finding.item for finding in listed if finding.standing is None]
@@ -259,8 +171,20 @@ def _say_why_rejected(item: Item) -> str:
     return f'"{item.title.rstrip(".")}": {as_sentence(vetoes[0].text if vetoes else item.reason)}'
 
 
+def _current_overview(findings: Findings) -> str:
+    """Stage 3's overview, unless the vote or anything since may have made it untrue."""
+    for finding in list_findings(findings):
+        if finding.is_closed or finding.item.from_check:
+            return ""
+        if finding.item.write_up and finding.item.decision != "KEPT":
+            return ""
+    return "" if findings.now.changed else findings.overview
+
+
 def _generalists_account(findings: Findings) -> str:
     """What the reviewer of the whole request says that it read, ran and found sound."""
+    if _current_overview(findings):  # which says the same, after every reviewer has reported
+        return ""
     return "".join(angle.summary or "" for angle in findings.angles if angle.generalist)
 
 

@@ -22,6 +22,7 @@ from .layouts import build_document
 from .markdown import render_markdown
 from .places import Locator, folder_in_repository, path_from_root
 from .public import make_inert, without_local_paths
+from .shortlist import cause_lines
 
 MARKER = "<!-- council-report -->"  # the first line, by which a workflow finds its comment
 LIMIT = 65_536
@@ -53,7 +54,7 @@ def audit_parts(
     Room goes first to the findings and then to their evidence, the most serious first each time.
     """
     opening = publish_blocks(audit_summary.opening_blocks(run, findings))
-    causes = audit_summary.cause_lines(list_findings(findings))[:CAUSES_SHOWN]
+    causes = cause_lines(list_findings(findings))[:CAUSES_SHOWN]
     about = Bullets(audit_summary.closing_lines(run, findings, CLOSED_SHOWN))
     closing = publish_blocks([*causes, Heading(2, "About this review"), about])
     links = _link_places(run, findings, shown, project)

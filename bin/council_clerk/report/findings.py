@@ -14,7 +14,8 @@ from ..protocol.audit.values import Findings, Item, RootCause, can_be_run
 from ..protocol.result import Outcome, Result, cites_falsely
 from ..text import join_with_and
 from .common import as_sentence
-from .document import Line, Link, lines_with_text
+from .document import Block, Line, Link, lines_with_text
+from .prose import passage_blocks
 
 PRE_EXISTING = "PRE-EXISTING"
 REJECTED = "rejected"
@@ -133,8 +134,6 @@ def format_where(item: Item) -> str:
 def describe_finding(finding: Finding, link: Link | None = None) -> list[Line]:
     """All that someone needs to understand a finding and to fix it. `link` leads to its place."""
     item, evidence = finding.item, finding.item.sources[0].evidence
-    place = "" if link else as_sentence(format_where(item))
-    facts = " ".join(filter(None, [place, *evidence_sentences(item)]))
     lines = lines_with_text(
         Line("Now", describe_standing(finding)),
         Line("Given", item.given),
@@ -143,14 +142,36 @@ def describe_finding(finding: Finding, link: Link | None = None) -> list[Line]:
         Line("Seen when run", evidence.pointer if evidence.state == "EXECUTED-PASS" else ""),
         Line("Fix" if finding.counts else "Proposed fix", item.action),
     )
-    if finding.counts:
-        notes = [cast.note for cast in item.votes if cast.note]
-        lines += [Line("Note on the fix", note) for note in notes[:1]]
-        lines += lines_with_text(
-            Line("Disputed", _describe_dispute(item)),
-            Line("To settle it", what_would_settle(item) if is_unsettled(finding) else ""),
-        )
-    return [Line("Where", facts, link=link), *lines]
+    return [_place_line(item, link), *lines, *_lines_from_vote(finding)]
+
+
+def write_up_blocks(finding: Finding) -> list[Block]:
+    """A finding as Stage 3 wrote it up, between what the clerk knows of it."""
+    return [
+        _place_line(finding.item, link=None),
+        *lines_with_text(Line("Now", describe_standing(finding))),
+        *passage_blocks(finding.item.write_up),
+        *_lines_from_vote(finding),
+    ]
+
+
+def _place_line(item: Item, link: Link | None) -> Line:
+    """Where a finding is, and how far it was reproduced."""
+    place = "" if link else as_sentence(format_where(item))
+    return Line("Where", " ".join(filter(None, [place, *evidence_sentences(item)])), link=link)
+
+
+def _lines_from_vote(finding: Finding) -> list[Line]:
+    """What the voters added to a finding that still counts."""
+    if not finding.counts:
+        return []
+    item = finding.item
+    notes = [cast.note for cast in item.votes if cast.note]
+    return lines_with_text(
+        Line("Note on the fix", notes[0] if notes else ""),
+        Line("Disputed", _describe_dispute(item)),
+        Line("To settle it", what_would_settle(item) if is_unsettled(finding) else ""),
+    )
 
 
 def describe_cause(cause: RootCause) -> Line:

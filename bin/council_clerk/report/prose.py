@@ -18,9 +18,14 @@ _QUOTE_MARK = re.compile(r"^ {0,3}> ?")
 
 
 def markdown_blocks(text: str) -> list[Block]:
-    """A model's Markdown as blocks, between two rules."""
+    """A model's whole answer as blocks, between two rules."""
+    return [Rule(), *passage_blocks(text), Rule()]
+
+
+def passage_blocks(text: str) -> list[Block]:
+    """A model's Markdown as blocks."""
     lines = deque(text.replace("\r\n", "\n").split("\n"))
-    blocks: list[Block] = [Rule()]
+    blocks: list[Block] = []
     while lines:
         if fence := _FENCE.fullmatch(lines[0]):
             blocks.append(_take_code(lines, fence))
@@ -36,7 +41,7 @@ def markdown_blocks(text: str) -> list[Block]:
             blocks.append(_take_list(lines))
         else:
             blocks.append(Line("", _take_paragraph(lines.popleft(), lines)))
-    return [*blocks, Rule()]
+    return blocks
 
 
 def _starts_table(lines: deque[str]) -> bool:

@@ -54,6 +54,7 @@ def _enter_discussion(docket: Docket, answer: Answer[Discussion]) -> None:
         contradictions=before.contradictions + found.contradictions,
         gaps=before.gaps + found.gaps,
     )
+    docket.overview = found.overview
     for entry in found.statuses:
         docket.assess(entry, could_run=answer.by_host)
     # Every batch calls its first addition D-i1. The clerk numbers them on across batches.
@@ -81,7 +82,8 @@ def _discussion_task(
         if can_be_run(candidate.proof):
             files[f"{candidate.id}.sh"] = candidate.proof
     angles = {angle.id: [angle.angle, angle.summary or "did not report"] for angle in docket.angles}
-    form = _discussion_form(desk, ids, list(dismissals))
+    writes_up = _needs_write_ups(desk, docket, batch)
+    form = _discussion_form(desk, ids, list(dismissals), writes_up)
     prompt = prompter.prompt(
         DISCUSSION.name,
         "discussion",
@@ -95,6 +97,7 @@ def _discussion_task(
         dismissals=fill("dismissals", dismissals=as_data(dismissals)) if dismissals else "",
         severities=fill("severities"),
         additions="" if plan.reopens else fill("additions"),
+        write_ups=fill("write-ups") if writes_up else "",
     )
     return Task(
         id=batch_task_id("discuss", batch_number),
@@ -107,13 +110,27 @@ def _discussion_task(
     )
 
 
-def _discussion_form(desk: Desk, ids: Sequence[str], dismissals: Sequence[str]) -> Form[Discussion]:
+def _needs_write_ups(desk: Desk, docket: Docket, batch: Sequence[Candidate]) -> bool:
+    """Whether the seat also writes the review up for the change's author.
+
+    Only a seat that sees every finding can, and it is wasted if a fixer is about to take them.
+    """
+    plan = desk.plan
+    sees_all = len(batch) == len(docket.candidates)
+    return plan.reviews_a_change and sees_all and not (plan.audit.then_fix or plan.reopens)
+
+
+def _discussion_form(
+    desk: Desk, ids: Sequence[str], dismissals: Sequence[str], writes_up: bool
+) -> Form[Discussion]:
     """The reply's form, without the fields that do not apply to this run."""
     applies = {
         "origin": desk.plan.reviews_a_change,
         "candidates": not desk.plan.reopens,
         "statuses": bool(ids),
         "dismissed_as": bool(dismissals),
+        "write_up": writes_up,
+        "overview": writes_up,
     }
     form = Form(Discussion, DISCUSSION.name, [name for name in applies if not applies[name]])
     if ids:

@@ -30,6 +30,7 @@ class Docket:
     duplicates: dict[str, list[str]] = field(default_factory=dict)  # by the ID that Stage 3 checked
     dismissals: dict[str, Dismissal] = field(default_factory=dict)  # by the ID that Stage 3 sees
     discussion: Comparison = field(default_factory=Comparison)
+    overview: str = ""
     causes: list[SharedCause] = field(default_factory=list)
     collation: list[str] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
@@ -69,7 +70,12 @@ class Docket:
         for key in [entry.id, *entry.duplicates]:
             candidate = self.candidates[key]
             reran = could_run and key == entry.id and can_be_run(candidate.proof)
-            check = Check(entry.check, entry.citations, entry.rerun if reran else "NOT-RUN")
+            check = Check(
+                text=entry.check,
+                citations=entry.citations,
+                rerun=entry.rerun if reran else "NOT-RUN",
+                write_up=entry.write_up if key == entry.id else "",
+            )
             severity = entry.severity or candidate.severity
             if cites_falsely(entry) and at_least(candidate.severity, severity):
                 severity = candidate.severity  # a false quote cannot talk a finding past the gate

@@ -39,6 +39,7 @@ def conclude_audit(desk: Desk, docket: Docket) -> Findings:
         schedule=docket.schedule,
         angles=docket.angles,
         discussion=docket.discussion,
+        overview=docket.overview,
         collation=docket.collation,
         solo=docket.solo,
         beyond_generalist=_items_beyond_generalist(docket, items),

@@ -47,6 +47,7 @@ class Check:
     text: str
     citations: list[Citation]
     rerun: str = "NOT-RUN"
+    write_up: str = ""
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ class Assessment:
     severity: Annotated[str, Ask(choices=SEVERITIES)] = ""
     dismissed_as: Annotated[str, Ask(_DISMISSED_AS)] = ""
     citations: Annotated[list[Citation], Ask()] = field(default_factory=list)
+    write_up: Annotated[str, Ask("Markdown for the author")] = ""
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,7 @@ class Discussion(Comparison):
     statuses: Annotated[list[Assessment], Ask(needed=True)] = field(default_factory=list)
     causes: Annotated[list[SharedCause], Ask()] = field(default_factory=list)
     candidates: Annotated[list[Candidate], Ask()] = field(default_factory=list)
+    overview: Annotated[str, Ask("Markdown for the author")] = ""
 
 
 @dataclass(frozen=True)

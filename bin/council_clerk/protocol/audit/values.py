@@ -124,6 +124,12 @@ class Item:
         """Its place in a report: by severity, and what the change brought in first."""
         return SEVERITIES.index(self.severity), self.origin == "PRE-EXISTING"
 
+    @property
+    def write_up(self) -> str:
+        """Stage 3's account of it for the author, in Markdown, if it wrote one."""
+        checks = self.sources[0].checks
+        return checks[-1].write_up if checks else ""
+
     def cast(self, kind: str) -> list[Cast]:
         """Its votes of one kind."""
         return [vote for vote in self.votes if vote.vote == kind]
@@ -182,6 +188,7 @@ class Findings(Reviewed):
     schedule: str = ""
     angles: list[Angle] = field(default_factory=list)
     discussion: Comparison = field(default_factory=Comparison)
+    overview: str = ""  # Stage 3's words to the author, from before the vote
     # The items that stand and that the generalist did not propose. None if it did not report.
     beyond_generalist: Optional[list[int]] = None
 
