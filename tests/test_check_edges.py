@@ -1,6 +1,11 @@
 """What a test run leaves behind, and what the user already knows, mislead no check."""
 
+import subprocess
+
+import pytest
+
 from support import repos
+from support.council import SCRIPT
 from support.fixes import MENDED, fix
 from support.follow_ups import FAULTY, audited, mark, recheck, rows
 
@@ -82,3 +87,9 @@ def test_both_checkers_accounts_of_the_tests_are_shown(council):
     audited(council)
     failing = {"marks": [mark(1, "FIXED"), mark(2, "FIXED")], "tests": "5 failed."}
     assert "3 passed. Another: 5 failed." in fix(council, checker_2=failing)["summary"]
+
+
+@pytest.mark.parametrize("command", ["fix", "recheck"])
+def test_the_short_flag_for_help_is_not_taken_for_a_run(command):
+    done = subprocess.run([*SCRIPT, command, "-h"], capture_output=True, text=True)
+    assert done.returncode == 0 and done.stdout.startswith(f"usage: council {command}")

@@ -119,6 +119,7 @@ def test_the_instructions_of_each_prompt_stay_under_800_words(council):
 @pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
 def test_the_output_in_the_manual_is_the_demos(council, page):
     printed = "".join(council("demo", name).out for name in ("audit", "fix", "panel"))
+    printed = re.sub(r"\b\d{8}-", "20270102-", printed)  # a run's id holds the day of the replay
     quoted = "".join(blocks(read(page), "markdown")).splitlines()
     assert len(quoted) > 5
     for line in quoted:

@@ -127,7 +127,11 @@ def add_recheck_flags(parser: Parser) -> None:
     add = _FlagGroup(parser, "rechecking")
     add.value("--from", "PATH", "like -, from a file", dest="typed_file")
     add.values("--item", "N,…", "only these findings")
-    _add_change_flags(parser, gate="exit 4 while a finding that counts is not fixed")
+    _add_change_flags(
+        parser,
+        gate="exit 4 while a finding that counts is not fixed",
+        diff="send a provider all that changed since the audit (since REF, if it has no snapshot)",
+    )
     _add_seat_flags(parser)
 
 
@@ -159,10 +163,12 @@ def _add_shared_flags(parser: Parser) -> None:
     add.value("--review", "DATE|DAYS", "when `council list` should flag this decision")
 
 
-def _add_change_flags(parser: Parser, gate: str) -> None:
-    """Adds --diff, --exclude and the gate's flags. `gate` is the help of --gate."""
+def _add_change_flags(
+    parser: Parser, gate: str, diff: str = "attach the changes since REF"
+) -> None:
+    """Adds --diff, --exclude and the gate's flags. `gate` and `diff` are those flags' help."""
     add = _FlagGroup(parser, "the change and the gate")
-    add.value("--diff", "REF", "attach the changes since REF", nargs="?", const="HEAD")
+    add.value("--diff", "REF", diff, nargs="?", const="HEAD")
     add.values("--exclude", "GLOB", "leave these files out of the change")
     _add_gate_flags(add, gate)
 

@@ -120,7 +120,7 @@ def _positional_places(argv: Sequence[str], parser: Parser) -> list[int]:
     for place, word in enumerate(argv):
         if word == "--":
             break
-        if not (takes_value or word.startswith("--")):
+        if not (takes_value or word.startswith("--") or word == "-h"):
             places.append(place)
         takes_value = parser.flags.get(word, False)
     return places

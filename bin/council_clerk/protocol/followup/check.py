@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ...diffs import files_in
-from ...masking import MASK
 from ...model import Difference
-from ...text import in_fence
 from ..agenda import Step
 from ..audit import coverage
 from ..audit.batches import batch_task_id, count_batches, file_of, split_into_batches
@@ -21,9 +17,10 @@ from ..audit.values import Item, can_be_run, worst_of
 from ..collator import group_duplicates
 from ..desk import Answer, Desk, Task
 from ..forms import Form
-from ..prompts import MOST_DIFF_BYTES, as_data
+from ..prompts import as_data
 from ..replies import Fault, Reading
 from ..result import UNVERIFIED, VERIFIED, cites_falsely
+from .looks import describe_changes, files_created, files_that_differ, fit_diff, sum_of_change
 from .values import (
     BROKEN_TEST,
     CANNOT_TELL,
@@ -37,7 +34,6 @@ from .values import (
 )
 
 CHECK = Step(name="check", stage="Check", tier="high", tools="research", blind=True, seconds=1200)
-NOT_IN_DIFFS = ("lock file", "binary")  # reasons for leaving a file out
 TOO_LARGE = "too much has changed for one check; audit again"
 
 
@@ -60,7 +56,7 @@ def run_check(
     after = desk.look(f"after-{tasks[0].id}")
     edited = files_that_differ(seen, after)
     # A test run may leave a report behind. That makes the verdict stale, but voids no mark.
-    rewritten = [path for path in edited if path not in _files_created(seen, after)]
+    rewritten = [path for path in edited if path not in files_created(seen, after)]
 
     marks = []
     for item in items:
@@ -74,7 +70,7 @@ def run_check(
         answer=marks_headline(marks),
         marks=marks,
         new=[
-            replace(sighting, item=number, found_in=_sum_of_change(seen))
+            replace(sighting, item=number, found_in=sum_of_change(seen))
             for number, sighting in enumerate(new, next_number)
         ],
         tests=[reply.tests for reply in replies if reply.tests],
@@ -101,54 +97,6 @@ def recount_check(checked: Checked) -> list[str]:
     if known and (not checked.marks or checked.answer == marks_headline(checked.marks)):
         return []
     return ["the answer does not follow from the marks"]
-
-
-def files_that_differ(before: Difference, after: Difference) -> list[str]:
-    """The files whose text changed between two looks at the project."""
-    old = {file.path: file for file in files_in(before.diff)}
-    new = {file.path: file for file in files_in(after.diff)}
-    changed = {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
-    return sorted(changed | (before.change.unseen.keys() ^ after.change.unseen.keys()))
-
-
-def _files_created(before: Difference, after: Difference) -> set[str]:
-    """The files that the later look shows as new, and the earlier one did not have."""
-    created = {file.path for file in files_in(after.diff) if "\nnew file mode " in file.header}
-    return created - {file.path for file in before.change.files}
-
-
-def _sum_of_change(seen: Difference) -> str:
-    """A sum of a look's diff. Unlike its snapshot, it is the same after a mere test run."""
-    return hashlib.sha256(as_data([seen.diff, seen.change.unseen]).encode()).hexdigest()[:16]
-
-
-def fit_diff(diff: str) -> tuple[coverage.Part, list[str]]:
-    """As many whole files of a diff as one seat can take, and the names of the others."""
-    shown, too_large = coverage.Part(), []
-    for file in files_in(diff):
-        text = "".join(piece.diff for piece in coverage.cut_file(file))
-        if len((shown.diff + text).encode()) > MOST_DIFF_BYTES:
-            too_large.append(file.path)
-        else:
-            shown.files.append(file.path)
-            shown.diff += text
-    return shown, too_large
-
-
-def describe_changes(desk: Desk, seen: Difference) -> str:
-    """The part of a prompt that shows what has changed since the audit, or "" if nothing has."""
-    shown, too_large = fit_diff(seen.diff)
-    parts = [desk.prompter.fill("since", text=in_fence(shown.diff))] if shown.diff else []
-    if MASK in shown.diff and not desk.plan.masked:
-        parts.append(desk.prompter.fill("masked"))
-    if not_shown := too_large + files_left_out(seen):
-        parts.append(desk.prompter.fill("not-shown", files=as_data(not_shown)))
-    return "\n\n".join(parts)
-
-
-def files_left_out(seen: Difference) -> list[str]:
-    """The changed files that no diff shows because they are lock files or binary."""
-    return [path for path, why in seen.change.left_out.items() if why in NOT_IN_DIFFS]
 
 
 def finding_view(item: Item) -> dict[str, object]:
@@ -258,7 +206,7 @@ def _why_not_fixed(item: Item, seen: Difference, edited: Sequence[str]) -> str:
         return ""
     is_same = not (seen.change.files or seen.change.unseen)
     if item.from_check:
-        is_same = _sum_of_change(seen) == item.found_in
+        is_same = sum_of_change(seen) == item.found_in
     # A file that no diff shows, such as a binary one, may be a mere leftover of the tests.
     if file_of(item.where) in seen.change.left_out:
         is_same = False

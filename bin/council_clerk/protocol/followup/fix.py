@@ -22,16 +22,8 @@ from ..prompts import as_data
 from ..replay import Protocol
 from ..replies import Fault, Reading
 from ..result import UNVERIFIED, VERIFIED
-from .check import (
-    CHECK,
-    describe_changes,
-    files_left_out,
-    files_that_differ,
-    finding_view,
-    proof_files,
-    recount_check,
-    run_check,
-)
+from .check import CHECK, finding_view, proof_files, recount_check, run_check
+from .looks import describe_changes, files_left_out, files_that_differ
 from .values import DECLINED, STILL_THERE, Checked, FixNote, FixReply
 
 FIX = Step(name="fix", stage="Fix", tier="high", tools="edit", seconds=1800, budget_share=0.5)
