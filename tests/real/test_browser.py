@@ -57,7 +57,10 @@ def test_a_demo_reads_well_everywhere_and_loads_nothing(council, protocol):
         page.eval_on_selector_all("details", "all => all.forEach(fold => fold.open = true)")
         for width in (1100, 360):
             page.set_viewport_size({"width": width, "height": 700})
-            assert page.locator("header > p").first.bounding_box()["y"] < 250
+            # A replayed decision opens with its question, which its reader did not ask.
+            notice = page.locator("header > ul").first.bounding_box()["height"]
+            top = page.locator("header > p").first.bounding_box()["y"]
+            assert top < (notice + 100 if protocol == "panel" else 250)
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             assert 200 < page.locator(PICTURES[protocol]).bounding_box()["width"] <= width
     assert loaded == [path.as_uri()]
