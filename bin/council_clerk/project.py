@@ -115,13 +115,15 @@ def _start_git(
     """Starts git so that it runs no hook and fetches nothing."""
     if not (program := find_program("git")):
         raise GitError("git is not on PATH. Install it.")
-    command = [program]
+    command = [program, "-C", str(project)]
     for setting in _SAFE_SETTINGS:
         command += ["-c", setting]
     inherited = {name: os.environ[name] for name in os.environ if name not in _REDIRECTING}
     return subprocess.Popen(
         [*command, *arguments],
-        cwd=project,
+        # With this and no `cwd`, Python 3.9 spawns git without first copying its own process,
+        # which is several times faster. The files that Python opens are not inherited anyway.
+        close_fds=os.name == "nt",
         env={**inherited, **_SAFE_VARIABLES, **env},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
