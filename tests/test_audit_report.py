@@ -70,6 +70,13 @@ def test_a_short_summary_has_each_finding_whole_and_no_jargon():
     assert not re.search("(?i)seat|blind|generalist|stage", summary)
 
 
+@pytest.mark.parametrize("form", ["summary", "md", "html", "comment"])
+def test_code_in_a_finding_keeps_its_spaces(form):
+    item = make_item(1, action="Indent\n  it   as `a:    b`, not `a:\n  b`.")
+    shown = re.sub("</?code>", "`", show(make_result([item]), form))
+    assert "Indent it as `a:    b`, not `a: b`." in shown
+
+
 def test_a_long_summary_fits_two_screens_and_accounts_for_every_finding():
     summary = show(make_result(make_items(150)))
     assert len(summary.splitlines()) <= 85 and len(summary) < 6000

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 # Control codes and direction overrides could redraw a terminal or reorder a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CODE_OR_SPACE = re.compile(r"(?P<code>`(?:[^`\s]| )+`)|\s+")
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han.
 UNSPACED = (
     "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
@@ -41,8 +42,8 @@ def escape_controls(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """The text on a single line, safe to print."""
-    return escape_controls(" ".join(text.split()))
+    """The text on a single line, safe to print. Code in backticks keeps each of its spaces."""
+    return escape_controls(_CODE_OR_SPACE.sub(lambda found: found["code"] or " ", text).strip())
 
 
 def clip_text(text: str, length: int) -> str:
