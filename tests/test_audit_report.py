@@ -110,7 +110,7 @@ def test_every_format_takes_standing_from_now_alone():
         text = show(result, form).replace("`", "")
         assert "as it was stored" not in text
         assert form == "sarif" or "3 problems to fix: 1 critical and 2 high." in text
-        assert "Fixed, says check 20260101-2." in text
+        assert "Fixed, according to a later check (20260101-2)." in text
         assert "Dismissed by the user: Ours to keep." in text
         assert "Dismissed in an earlier review: By design." in text
     assert "1 of 2 voters rejected it: It is intended." in show(result)
@@ -143,7 +143,7 @@ def test_what_limits_a_verdict_comes_first(now, verdict, told):
 def test_a_review_of_uncommitted_files_names_no_commit(form):
     text = show(make_result([make_item(1, "low")], commit="", gate=Gate(0, "Passed.")), form)
     assert HEAD[:7] not in text
-    assert form in ("adr", "sarif") or "The review read uncommitted files." in text
+    assert form in ("adr", "sarif") or "This describes uncommitted files" in text
 
 
 def test_an_audit_of_paths_is_not_called_a_change():

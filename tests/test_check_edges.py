@@ -86,7 +86,7 @@ def test_a_later_run_that_cannot_be_read_stops_a_pass(council):
 def test_both_checkers_accounts_of_the_tests_are_shown(council):
     audited(council)
     failing = {"marks": [mark(1, "FIXED"), mark(2, "FIXED")], "tests": "5 failed."}
-    assert "3 passed. Another: 5 failed." in fix(council, checker_2=failing)["summary"]
+    assert "3 passed. The other checker: 5 failed." in fix(council, checker_2=failing)["summary"]
 
 
 @pytest.mark.parametrize("command", ["fix", "recheck"])

@@ -80,7 +80,10 @@ def test_the_patch_undoes_the_fix_and_keeps_uncommitted_work(council):
 
 def test_once_undone_the_findings_stand_again(council):
     run = audited(council)
-    undo(fix(council)["run"])
+    fixed = fix(council)["run"]
+    assert "undone" not in council("list").out
+    undo(fixed)
+    assert f"{fixed}  fix  The edits were undone." in council("list").out
     assert states(council, run) == {1: "open", 2: "open", 3: "open"}
     assert council("run", "--resume", run, "--gate").code == 4
 

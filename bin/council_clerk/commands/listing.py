@@ -76,6 +76,8 @@ def _describe_state(row: ListedRun) -> str:
         return "Unfinished, and begun by an older release, so it cannot go on."
     if row.status == "cancelled":
         return "Cancelled."
+    if row.undone:
+        return "The edits were undone."
     return clip_text(row.answer, 200)
 
 
@@ -91,7 +93,8 @@ def _detail_lines(row: ListedRun) -> Iterator[str]:
             yield f"Reverse if: {row.reverse_if[0]}"
     elif row.review_on > str(date.today()) and _still_holds(row):
         yield f"Review on {row.review_on}."
-    if row.changed:
+    is_settled = row.items and not any(finding.is_open for finding in row.items)
+    if row.changed and not is_settled:  # a fix is meant to change the lines that were cited
         yield f"CHANGED since it was cited: {', '.join(row.changed)}"
     if row.file != row.id:
         for noted in row.outcomes:

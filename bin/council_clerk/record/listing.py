@@ -58,6 +58,7 @@ class ListedRun:
     file: str = ""  # from the repository's root
     file_status: str = ""
     branch: str = ""  # whose change it reviewed
+    undone: bool = False  # a fix or recheck of edits that have been taken back
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ class _DecisionLog:
             if plan.reopens and not (plan.what_if or is_cancelled):
                 self._successors[plan.reopens, plan.seed] = folder.name
 
-    def _run_row(self, run: RunOutline) -> ListedRun:
+    def _run_row(self, run: RunOutline, undone: bool = False) -> ListedRun:
         """The row of a run, with those of its follow-ups."""
         plan, entry = run.plan, _read_entry(run)
         followers = self._history.followers.get(run.key, []) if plan.is_council else []
@@ -147,6 +148,11 @@ class _DecisionLog:
             changed = _changed_places(entry.citations, self._sources) if is_decision else []
         except (ValueError, TypeError, AttributeError):
             raise Damaged(run.folder, EVENTS, "is unreadable") from None
+        standing: list[Standing] = []
+        taken_back: set[Key] = set()
+        if plan.is_audit:
+            review = review_history(self._history, run, self._is_undone)
+            standing, taken_back = review.standing, review.undone
         row = ListedRun(
             id=run.folder.name,
             protocol=plan.protocol,
@@ -165,20 +171,15 @@ class _DecisionLog:
             changed=changed,
             follows=plan.follows,
             branch=plan.change.branch if plan.change else "",
-            follow_ups=list(map(self._run_row, followers)),
-            items=self._standing_of(run),
+            follow_ups=[self._run_row(each, each.key in taken_back) for each in followers],
+            items=standing,
+            undone=undone,
         )
         if not run.tail and plan.format == FORMAT:
             row = self._with_way_on(row, Run(run.folder))
         if is_decision:
             return self._with_file_and_due(row, run.key)
         return self._with_successor(row, run.key)
-
-    def _standing_of(self, run: RunOutline) -> list[Standing]:
-        """How an audit's findings stand. Other runs have none."""
-        if not run.plan.is_audit:
-            return []
-        return review_history(self._history, run, self._is_undone).standing
 
     def _with_way_on(self, row: ListedRun, run: Run) -> ListedRun:
         """Adds whether an unfinished run is at work, and the command that would continue it."""

@@ -34,6 +34,7 @@ class ReviewHistory:
     judge: RunOutline  # the run whose verdict holds: the audit, or a check
     snapshot: str  # the files that it read
     numbers: dict[Key, list[int]]  # of the faults that each check found
+    undone: set[Key]  # the checks of edits that the user has since taken back
 
 
 def review_history(history: History, audit: RunOutline, is_undone: IsUndone) -> ReviewHistory:
@@ -72,7 +73,7 @@ def review_history(history: History, audit: RunOutline, is_undone: IsUndone) -> 
                 earlier, state=word.state, by=word.by, note=word.note, at=word.at
             )
     standing = [findings[item] for item in sorted(findings)]
-    return ReviewHistory(standing, checks, judge, snapshot, numbers)
+    return ReviewHistory(standing, checks, judge, snapshot, numbers, undone)
 
 
 def chosen_items(typed: Sequence[str], standing: Sequence[Standing]) -> list[int]:

@@ -145,7 +145,9 @@ def _describe_coverage(run: RunFacts, findings: Findings) -> str:
         files = f"{total - len(findings.now.unread)} of {files}"
     if findings.now.commit:
         return f"{files}, at commit {findings.now.commit[:12]}."
-    return f"{files}." if run.replay else f"{files}. The review read uncommitted files."
+    if run.replay:
+        return f"{files}."
+    return f"{files}. This describes uncommitted files, and not any commit."
 
 
 def _describe_rejections(listed: Sequence[Finding]) -> str:

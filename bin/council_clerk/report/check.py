@@ -48,10 +48,21 @@ def build_report(run: RunFacts, checked: Checked, surroundings: Surroundings) ->
         *_titled_list("About this check", _method_lines(run, checked)),
     ]
     if checked.edited and not run.replay:
-        patch = f"{surroundings.clerk_command} report {run.id} --format patch"
-        undo = Line("To undo it", "run this at the repository's root. Drop the pipe to see it.")
-        summary += [undo, Code(f"{patch} | git apply -R", "sh")]
+        summary += _next_step_blocks(run, surroundings)
     return Report(summary, common.one_seat_body(run, checked))
+
+
+def _next_step_blocks(run: RunFacts, surroundings: Surroundings) -> list[Block]:
+    """How to see what was wrong, read the edits, and undo them."""
+    report = f"{surroundings.clerk_command} report"
+    patch = f"{report} {run.id} --format patch"
+    return [
+        Line("", f"`{report} {run.follows}` prints the review. This fix is run {run.id}."),
+        Line("Next", "read the patch, and commit it if you agree with it."),
+        Code(patch, "sh"),
+        Line("To undo it instead", "run this at the repository's root."),
+        Code(f"{patch} | git apply -R", "sh"),
+    ]
 
 
 def _titled_list(title: str, lines: list[Line]) -> list[Block]:
@@ -178,10 +189,11 @@ def _method_lines(run: RunFacts, checked: Checked) -> list[Line]:
             method += f" That led to {count_of(checked.revisions, 'revision')}."
     if checked.status != VERIFIED or not checked.marks:
         method = "Nothing was checked."
+    tests = " The other checker: ".join(dict.fromkeys(checked.tests))
     edited = first_few([f"`{path}`" for path in checked.edited])
     return lines_with_text(
         Line("Edited, and not committed" if not checked.touched_git else "Edited", edited),
-        Line("Tests, as a checker reports them", " Another: ".join(dict.fromkeys(checked.tests))),
+        Line("Tests, as a checker reports them", tests),
         Line("Method", method),
         Line("Cost", common.describe_cost(run.usage) if run.usage.cost_usd is not None else ""),
     )

@@ -190,7 +190,7 @@ def describe_standing(finding: Finding) -> str:
     if not standing.by:
         return ""
     speakers = {status.USER: " by the user", status.EARLIER_REVIEW: " in an earlier review"}
-    speaker = speakers.get(standing.by, f", says check {standing.by}")
+    speaker = speakers.get(standing.by, f", according to a later check ({standing.by})")
     reason = f": {standing.note}" if standing.note else ""
     return as_sentence(f"{standing.state.capitalize()}{speaker}{reason}")
 
