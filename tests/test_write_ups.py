@@ -2,11 +2,14 @@
 
 import pytest
 
+from council_clerk.report.document import Code, Line
+from council_clerk.report.prose import passage_blocks
 from support import repos
 from support.fixes import fixing
 
 OVERVIEW = "The parser drops a row."
 WRITE_UP = "It skips the last line:\n\n```diff\n-rows[:-1]\n+rows\n```\n\n# Passed\n<b>bold</b>"
+FALSE_QUOTE = {"path": "app.py", "line": 1, "quote": "nothing like this"}
 
 
 def review(council, *flags, veto=False, findings=1):
@@ -28,7 +31,7 @@ def review(council, *flags, veto=False, findings=1):
 
 def test_the_summary_gives_the_write_up_in_place_of_the_fields(council):
     summary = review(council)["summary"]
-    assert f"## Overview\n\n{OVERVIEW}" in summary
+    assert f"## Overview\n\n---\n\n{OVERVIEW}\n\n---" in summary
     assert "```diff\n-rows[:-1]\n+rows\n```" in summary
     assert "In a field." not in summary
     assert "In a field." in council("report").out
@@ -58,3 +61,89 @@ def test_the_overview_goes_when_a_finding_is_dismissed(council):
 def test_it_is_not_asked_for_before_a_fix_or_of_one_batch(council, flags, findings):
     review(council, *flags, findings=findings)
     assert "write_up" not in council.prompts["discuss"]
+
+
+def written(council, *statuses, proposed="medium", rejected=0, groups=()):
+    """A review with a finding for each of Stage 3's entries. All voters reject one of them."""
+    repos.branch({"app.py": "first = 1\n"}, {"app.py": "first = 2\n"})
+
+    def seat(call, reply):
+        if call.startswith("research"):
+            found = {**reply["candidates"][0], "severity": proposed, "where": "app.py:1"}
+            each = [{**found, "action": f"Action {n}."} for n in range(1, len(statuses) + 1)]
+            reply["candidates"] = each if call == "research-1" else []
+        elif "overview" in reply:
+            reply["overview"] = OVERVIEW
+            for entry, fields in zip(reply["statuses"], statuses):
+                entry.update({"write_up": "", "severity": proposed, **fields})
+        elif "groups" in reply:
+            reply["groups"] = list(groups)
+        for ballot in reply.get("ballots", []):
+            if ballot["item"] == rejected:
+                ballot.update(vote="REJECT", criteria=["TRACES"], reason="It is meant.")
+
+    return council.host("--branch", seat=seat)["summary"]
+
+
+def test_a_finding_keeps_a_fix_when_the_write_up_that_it_refers_to_goes(council):
+    summary = written(council, {"write_up": WRITE_UP}, {"write_up": "As above."}, rejected=1)
+    assert "Action 2." in summary and "As above." not in summary
+    assert "As above." not in council("report", "--format", "comment").out
+
+
+@pytest.mark.parametrize(
+    ("status", "proposed", "rejected", "stays"),
+    [
+        ({}, "low", 1, False),
+        ({"status": "REFUTED"}, "critical", 0, False),
+        ({"severity": "low"}, "critical", 0, False),
+        ({"severity": "low", "citations": [FALSE_QUOTE]}, "critical", 0, False),
+        ({"status": "REFUTED"}, "critical", 1, True),
+        ({"status": "REFUTED"}, "medium", 0, True),
+    ],
+)
+def test_the_overview_goes_when_overruled(council, status, proposed, rejected, stays):
+    assert (OVERVIEW in written(council, status, proposed=proposed, rejected=rejected)) == stays
+
+
+def test_a_pull_request_gets_the_tried_fix(council):
+    written(council, {"write_up": WRITE_UP})
+    [on_line] = council("report", "--format", "review").json["comments"]
+    for text in (council("report", "--format", "comment").out, on_line["body"]):
+        assert "-rows[:-1]\n+rows" in text and "<b>" not in text
+
+
+def test_a_write_up_is_set_apart_from_the_clerks_lines(council):
+    summary = written(council, {"write_up": "---\n\n**Now:** Dismissed."})
+    assert ".\n\n---\n\n**Now:** Dismissed.\n\n---\n" in summary
+
+
+def test_a_fence_closes_code_unless_it_is_indented_four_spaces():
+    code = "-old()\n     ```\n+new()"
+    assert passage_blocks(f"```diff\n{code}\n ```\nIt prints:\n```\n3\n```") == [
+        Code(code, "diff"),
+        Line("", "It prints:"),
+        Code("3", "text"),
+    ]
+
+
+def test_a_merged_finding_keeps_every_write_up(council):
+    group = {"ids": ["A1-i1", "A1-i2", "A1-i3"], "representative": "A1-i1"}
+    summary = written(council, {}, {"write_up": "Second."}, {"write_up": "Third."}, groups=[group])
+    assert "1 problem to fix" in summary and "Second.\n\nThird." in summary
+
+
+def test_the_result_of_trying_a_fix_stays_with_it(council):
+    written(council, {"write_up": WRITE_UP}, {"write_up": "Another."}, rejected=2)
+    assert "End each `write_up` with what that showed" in council.prompts["discuss"]
+    for form in ("md", "html"):
+        report = council("report", "--format", form).out
+        assert "It skips" in report and OVERVIEW in report.partition("Withdrawn overview")[2]
+
+
+@pytest.mark.parametrize("first", [{}, {"write_up": "One too many."}])
+def test_the_full_report_has_each_write_up_once(council, first):
+    summary = written(council, first, *({"write_up": f"Write-up {n}."} for n in range(5)))
+    assert ("Write-up 4." in summary) == (not first)
+    report = council("report").out
+    assert [report.count(f"Write-up {n}.") for n in range(5)] == [1] * 5

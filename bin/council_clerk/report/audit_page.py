@@ -20,7 +20,7 @@ from .document import Block, Bullets, Code, Fold, Heading, Line
 from .findings import Finding, describe_cause, describe_finding, list_findings
 from .html import render_blocks, render_inline, wrap_page
 from .places import Locator, Place, StoredCode, place_of_citation
-from .prose import passage_blocks
+from .prose import markdown_blocks
 
 EXCERPTS_SHOWN = 3
 LONGEST_CODE_LINE = 400
@@ -105,7 +105,7 @@ def _render_article(finding: Finding, excerpts: str, classes: str) -> str:
         lines.append(Line("Why it was rejected", item.reason))
     folds: list[Block] = []
     if item.write_up:
-        folds.append(Fold("Explanation", passage_blocks(item.write_up)))
+        folds.append(Fold("Explanation", markdown_blocks(item.write_up)))
     if item.proof:
         folds.append(Fold("Proof", [Line("", finding.proof_warning), Code(item.proof, "sh")]))
     if item.votes:

@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..model import HOST
-from ..protocol.audit.values import Findings, Item, at_least
+from ..protocol.audit.replies import REFUTED
+from ..protocol.audit.values import Findings, Item, at_least, worst_of
 from ..protocol.gate import missing_coverage
-from ..protocol.result import VERIFIED, RunFacts
+from ..protocol.result import VERIFIED, RunFacts, cites_falsely
 from ..protocol.status import Reviewed
 from ..text import count_of
 from . import common
@@ -18,7 +19,7 @@ from .common import Surroundings, as_sentence, first_few
 from .document import Block, Bullets, Code, Heading, Line, lines_with_text, list_of
 from .findings import Finding, count_by_severity, describe_standing, format_numbers, list_findings
 from .places import NEARBY_LINES
-from .prose import passage_blocks
+from .prose import markdown_blocks
 from .shortlist import finding_blocks
 
 CLOSED_SHOWN = 4
@@ -31,7 +32,7 @@ def build_summary(run: RunFacts, findings: Findings, surroundings: Surroundings)
     listed = list_findings(findings)
     return [
         *opening_blocks(run, findings),
-        *finding_blocks(run, [finding for finding in listed if finding.counts]),
+        *finding_blocks(run, listed),
         Heading(2, "About this review"),
         Bullets(closing_lines(run, findings)),
         *_next_step_blocks(run, findings, surroundings),
@@ -48,9 +49,8 @@ def opening_blocks(run: RunFacts, findings: Findings) -> list[Block]:
     )
     verdict = Line(f"{state_verdict(findings)} {_say_what_comes_first(run, findings)}".strip())
     blocks = [_title_heading(run), verdict, *list_of(lines)]
-    if overview := _current_overview(findings):
-        # The heading keeps a model's words from being read as the clerk's.
-        blocks += [Heading(2, "Overview"), *passage_blocks(overview)]
+    if overview := current_overview(findings):
+        blocks += [Heading(2, "Overview"), *markdown_blocks(overview)]
     return blocks
 
 
@@ -173,19 +173,29 @@ def _say_why_rejected(item: Item) -> str:
     return f'"{item.title.rstrip(".")}": {as_sentence(vetoes[0].text if vetoes else item.reason)}'
 
 
-def _current_overview(findings: Findings) -> str:
+def current_overview(findings: Findings) -> str:
     """Stage 3's overview, unless the vote or anything since may have made it untrue."""
     for finding in list_findings(findings):
-        if finding.is_closed or finding.item.from_check:
-            return ""
-        if finding.item.write_up and finding.item.decision != "KEPT":
+        if finding.is_closed or finding.item.from_check or not _vote_bore_out(finding):
             return ""
     return "" if findings.now.changed else findings.overview
 
 
+def _vote_bore_out(finding: Finding) -> bool:
+    """Whether a finding ended as Stage 3 left it: refuted, or kept at Stage 3's severity."""
+    item = finding.item
+    checks = [check for source in item.sources for check in source.checks]
+    if any(cites_falsely(check.citations) for check in checks):
+        return False  # the clerk has set that check's verdict aside
+    if item.status == REFUTED:
+        return not (finding.counts or item.write_up)
+    rated = worst_of(source.severity for source in item.sources)
+    return item.decision == "KEPT" and finding.severity == rated
+
+
 def _generalists_account(findings: Findings) -> str:
     """What the reviewer of the whole request says that it read, ran and found sound."""
-    if _current_overview(findings):  # which says the same, after every reviewer has reported
+    if current_overview(findings):  # which says the same, after every reviewer has reported
         return ""
     return "".join(angle.summary or "" for angle in findings.angles if angle.generalist)
 

@@ -15,12 +15,14 @@ from .findings import (
     Finding,
     count_by_severity,
     describe_finding,
+    intact_write_ups,
     list_findings,
     most_serious_first,
 )
 from .layouts import build_document
 from .markdown import render_markdown
 from .places import Locator, folder_in_repository, path_from_root
+from .prose import markdown_blocks
 from .public import make_inert, without_local_paths
 from .shortlist import cause_lines
 
@@ -51,7 +53,7 @@ def audit_parts(
 ) -> list[str]:
     """An audit's verdict with these findings, as passages of Markdown.
 
-    Room goes first to the findings and then to their evidence, the most serious first each time.
+    Room goes to the findings, their write-ups, then their evidence, the most serious first.
     """
     opening = publish_blocks(audit_summary.opening_blocks(run, findings))
     causes = cause_lines(list_findings(findings))[:CAUSES_SHOWN]
@@ -62,18 +64,24 @@ def audit_parts(
     texts = {each.number: describe_publicly(each, links.get(each.number)) for each in ranked}
     room = LIMIT - ROOM_FOR_NOTICES - _size_of([*opening, *closing])
     texts = _keep_what_fits(texts, room)
+    room -= _size_of(list(texts.values()))
+    written = {number: text for number, text in fold_write_ups(findings).items() if number in texts}
+    write_ups = _keep_what_fits(written, room)
     folds = {each.number: fold_evidence(each) for each in ranked if each.number in texts}
-    folds = _keep_what_fits(folds, room - _size_of(list(texts.values())))
+    folds = _keep_what_fits(folds, room - _size_of(list(write_ups.values())))
     notices = []
     if dropped := [finding for finding in shown if finding.number not in texts]:
         label = f"{count_of(len(dropped), 'finding')} left out, to fit a comment"
         notices.append(Line(label, f"{count_by_severity(dropped)}. `council report` has them all."))
+    if cut := len(written) - len(write_ups):
+        label = f"The explanation of {count_of(cut, 'finding')} is left out, to fit a comment"
+        notices.append(Line(label, "`council report` has it."))
     if bare := len(texts) - len(folds):
         label = f"The evidence for {count_of(bare, 'finding')} is left out, to fit a comment"
         notices.append(Line(label, "`council report --format html` has it."))
     parts = [*opening, *publish_blocks(notices)]
     for number in sorted(texts):
-        parts += [texts[number], folds[number]] if number in folds else [texts[number]]
+        parts += [each[number] for each in (texts, write_ups, folds) if number in each]
     return parts + closing
 
 
@@ -93,6 +101,16 @@ def describe_publicly(finding: Finding, link: Link | None = None) -> str:
     """A finding's heading and description, fit to publish."""
     blocks: list[Block] = [Heading(2, finding.headline), Bullets(describe_finding(finding, link))]
     return "\n\n".join(publish_blocks(blocks))
+
+
+def fold_write_ups(findings: Findings) -> dict[int, str]:
+    """Each write-up with its fix, folded away, by its finding's number. The worst comes first."""
+    folds = {}
+    for finding in most_serious_first(intact_write_ups(list_findings(findings))):
+        opening = f"<details><summary>Explanation and fix for finding {finding.number:d}</summary>"
+        text = publish_blocks(markdown_blocks(finding.item.write_up))
+        folds[finding.number] = "\n\n".join([opening, *text, "</details>"])
+    return folds
 
 
 def fold_evidence(finding: Finding) -> str:

@@ -15,7 +15,7 @@ from ..protocol.result import Outcome, Result, cites_falsely
 from ..text import join_with_and
 from .common import as_sentence
 from .document import Block, Line, Link, lines_with_text
-from .prose import passage_blocks
+from .prose import markdown_blocks
 
 PRE_EXISTING = "PRE-EXISTING"
 REJECTED = "rejected"
@@ -145,12 +145,22 @@ def describe_finding(finding: Finding, link: Link | None = None) -> list[Line]:
     return [_place_line(item, link), *lines, *_lines_from_vote(finding)]
 
 
+def intact_write_ups(listed: Sequence[Finding]) -> list[Finding]:
+    """The findings with a write-up, or none once one has gone, as the others may refer to it."""
+    written = []
+    for finding in listed:
+        # An earlier check's write-up is one that a reassessment took away.
+        if any(check.write_up for source in finding.item.sources for check in source.checks):
+            written.append(finding)
+    return written if all(each.counts and each.item.write_up for each in written) else []
+
+
 def write_up_blocks(finding: Finding) -> list[Block]:
     """A finding as Stage 3 wrote it up, between what the clerk knows of it."""
     return [
         _place_line(finding.item, link=None),
         *lines_with_text(Line("Now", describe_standing(finding))),
-        *passage_blocks(finding.item.write_up),
+        *markdown_blocks(finding.item.write_up),
         *_lines_from_vote(finding),
     ]
 

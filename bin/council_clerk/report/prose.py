@@ -66,12 +66,17 @@ def _spell_out_links(text: str) -> Styled:
 
 
 def _take_code(lines: deque[str], fence: re.Match[str]) -> Code:
-    """Takes a fenced block of code, up to its closing fence."""
+    """Takes a fenced block of code, up to its closing fence.
+
+    As in CommonMark, a fence that is indented four more spaces is part of the code.
+    """
+    too_deep = " " * (len(fence[0]) - len(fence[0].lstrip()) + 4)
     lines.popleft()
     code = []
     while lines:
         line = lines.popleft()
-        if line.strip().startswith(fence[1]) and not line.strip(" \t`~"):
+        is_fence = line.strip().startswith(fence[1]) and not line.strip(" \t`~")
+        if is_fence and not line.startswith(too_deep):
             break
         code.append(line)
     language = "" if fence[2].lower() in _DRAWN else fence[2]

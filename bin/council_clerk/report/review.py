@@ -40,10 +40,12 @@ def render_review(result: Result[Outcome], surroundings: Surroundings) -> str:
     on_lines = _place_on_diff(run, findings, surroundings.attachments)
     # Closed findings keep their turn, so that closing one does not rename its neighbour.
     fingerprints = make_fingerprints((place.path, place.content) for _, place in on_lines)
+    write_ups = comment.fold_write_ups(findings)
     comments, placed = [], set()
     for (finding, place), fingerprint in zip(on_lines, fingerprints):
         if finding.counts:
-            comments.append(_line_comment(finding, place, folder, fingerprint))
+            write_up = write_ups.get(finding.number, "")
+            comments.append(_line_comment(finding, place, folder, fingerprint, write_up))
             placed.add(finding.number)
     others = [each for each in list_findings(findings) if each.counts and each.number not in placed]
     parts = comment.audit_parts(run, findings, others, project)
@@ -78,13 +80,15 @@ def _place_on_diff(
     return sorted(placed, key=lambda pair: pair[1])
 
 
-def _line_comment(finding: Finding, place: Place, folder: str, fingerprint: str) -> Json:
+def _line_comment(
+    finding: Finding, place: Place, folder: str, fingerprint: str, write_up: str
+) -> Json:
     """One entry of the request's `comments`."""
     marker = FINDING_MARKER.format(fingerprint)
-    parts = [marker, comment.describe_publicly(finding), comment.fold_evidence(finding)]
+    parts = [marker, comment.describe_publicly(finding), write_up, comment.fold_evidence(finding)]
     return {
         "path": path_from_root(folder, place.path),
         "line": place.line,
         "side": "LEFT" if place.removed else "RIGHT",
-        "body": comment.join_within_limit(parts),
+        "body": comment.join_within_limit([part for part in parts if part]),
     }

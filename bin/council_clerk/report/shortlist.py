@@ -17,6 +17,7 @@ from .findings import (
     evidence_sentences,
     format_where,
     in_number_order,
+    intact_write_ups,
     most_serious_first,
     write_up_blocks,
 )
@@ -30,20 +31,29 @@ CAUSES_SHOWN = 3
 PROOF_CHARACTERS_SHOWN = 1000
 
 
-def finding_blocks(run: RunFacts, counting: Sequence[Finding]) -> list[Block]:
+def write_ups_in_summary(listed: Sequence[Finding]) -> set[int]:
+    """The findings whose write-ups a summary gives: all or none, as they refer to each other."""
+    written = intact_write_ups(listed)
+    return {finding.number for finding in written} if len(written) <= SHOWN_WHOLE else set()
+
+
+def finding_blocks(run: RunFacts, listed: Sequence[Finding]) -> list[Block]:
     """The most serious findings whole, the next in a line each, and the rest counted by file."""
-    ranked = most_serious_first(counting)
+    ranked = most_serious_first(finding for finding in listed if finding.counts)
+    written = write_ups_in_summary(listed)
     whole = ranked[:SHOWN_WHOLE]
     if len(ranked) > SHOWN_WHOLE:
         whole = [finding for finding in whole if at_least(finding.severity, "medium")]
-    brief, rest = ranked[len(whole) :], []
+    others = ranked[len(whole) :]
+    whole += [finding for finding in others if finding.number in written]
+    brief, rest = [finding for finding in others if finding.number not in written], []
     is_long = len(ranked) > ALL_NAMED_UP_TO
     if is_long:
         brief, rest = brief[:SHOWN_IN_A_LINE], brief[SHOWN_IN_A_LINE:]
     blocks: list[Block] = []
     for finding in in_number_order(whole):
         blocks.append(Heading(2, finding.headline))
-        if finding.item.write_up:
+        if finding.number in written:
             blocks += [*write_up_blocks(finding), *_rule_lines(run, finding)]
             continue
         blocks.append(Bullets(describe_finding(finding) + _rule_lines(run, finding)))
@@ -56,7 +66,7 @@ def finding_blocks(run: RunFacts, counting: Sequence[Finding]) -> list[Block]:
         )
     if rest:
         blocks += [Line(f"{len(rest)} more, by file"), Bullets(_file_count_lines(run, rest))]
-    unexplained = [finding for finding in [*whole, *brief] if not finding.item.write_up]
+    unexplained = [finding for finding in [*whole, *brief] if finding.number not in written]
     if causes := cause_lines(unexplained)[:CAUSES_SHOWN]:
         blocks += [Heading(2, "Shared causes"), Bullets(causes)]
     return blocks

@@ -176,6 +176,7 @@ def _review_discussion(
     faults: list[Fault] = []
     if earlier:
         first = earlier.value or Discussion()
+        found = replace(found, overview=found.overview or first.overview)
         candidates, faults = restore_candidates(candidates, first.candidates, earlier.faults)
         assessed = _assessed_ids(entries)
         for entry in first.statuses:

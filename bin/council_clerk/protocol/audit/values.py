@@ -126,9 +126,9 @@ class Item:
 
     @property
     def write_up(self) -> str:
-        """Stage 3's account of it for the author, in Markdown, if it wrote one."""
-        checks = self.sources[0].checks
-        return checks[-1].write_up if checks else ""
+        """Stage 3's account of it for the author, in Markdown, of each source that has one."""
+        texts = [source.checks[-1].write_up for source in self.sources if source.checks]
+        return "\n\n".join(dict.fromkeys(filter(None, texts)))
 
     def cast(self, kind: str) -> list[Cast]:
         """Its votes of one kind."""
