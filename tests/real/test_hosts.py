@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.council import SCRIPT
-from support.hosted import MANUAL, desk
+from support.hosted import MANUAL, SUMMARY_END, desk
 from support.machine import copy_project, succeed
 from support.sandbox import CLIS, find_cli, make_sandbox, write
 from support.seats import answer, is_task, kind
@@ -36,7 +36,7 @@ def check(place, shown, protocol, via, question=QUESTION):
     result, model = place.result(), place.model
     assert (result["protocol"], result["status"], result["degraded"]) == (protocol, "VERIFIED", [])
     assert result["replies"] == {via: result["usage"]["calls"]}
-    assert "report.md" in shown
+    assert SUMMARY_END.search(shown)
     assert result["question"].removesuffix("\n") == question
     assert len(model.seen) == result["usage"]["calls"]
     assert all(question in prompt and LONG_LINE in prompt for prompt in model.seen)

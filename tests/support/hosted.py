@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -17,6 +18,7 @@ from support.seats import answer
 from support.server import Server
 
 PATIENCE = 240
+SUMMARY_END = re.compile("AI (adviser|reviewer)")  # every summary closes by saying who took part
 MANUAL = ["claude", "--permission-mode", "manual"]
 TMUX = [shutil.which("tmux") or "tmux", "-u", "-S", "../tmux"]
 
@@ -120,7 +122,7 @@ class Desk:
             await_screen(lambda screen: typed[-10:] in screen or "Pasted" in screen)
             self.do(*TMUX, "send-keys", "Enter")
             return await_screen(
-                lambda screen: self.model.finished.is_set() and "report.md" in screen
+                lambda screen: self.model.finished.is_set() and SUMMARY_END.search(screen)
             )
         finally:
             call([*TMUX, "kill-server"], self.env, self.project)
