@@ -140,6 +140,14 @@ def test_while_a_draft_agrees_neither_a_rewrite_nor_another_draft_is_accepted(co
     assert ("chair.2" in council.prompts) == (best != 2)
 
 
+def test_the_summary_says_when_the_vote_overruled_every_draft(council):
+    drafts = [{**each, "decision": "Use a flag."} for each in judged("NO", "NO", "NO")]
+    summary = panel(council, drafts=drafts, best_draft=0, answer="Ship it now.")["summary"]
+    assert summary.endswith('without the debate, the AI advised otherwise: "Use a flag."')
+    drafts[0]["agrees"] = "YES"
+    assert "otherwise" not in panel(council, drafts=drafts, best_draft=1)["summary"]
+
+
 def test_the_chair_rewrites_only_once_it_has_ruled_out_every_draft(council):
     none_agrees = {"drafts": judged("NO", "NO", "NO"), "best_draft": 0}
     result = panel(council, **none_agrees, answer="Wait for the fix.", edits=[DAY])

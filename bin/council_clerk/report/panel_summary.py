@@ -77,6 +77,7 @@ def closing_paragraph(run: RunFacts, verdict: Verdict) -> str:
     """Says who agreed and why any member did not, and names anything kept from the seats."""
     if verdict.choice:
         sentences = [_count_sentence(verdict), _dissent_sentence(verdict)]
+        sentences.append(_overruled_drafts_sentence(verdict))
     else:
         sentences = [describe_common_ground(verdict)]
     sentences += [line.text for line in common.omission_lines(run)]
@@ -111,6 +112,18 @@ def _dissent_sentence(verdict: Verdict) -> str:
         who = count_of(len(backers), "adviser")
         sentences.append(f'{who} chose "{texts[letter]}": {backers[0].position}')
     return " ".join(sentences)
+
+
+def _overruled_drafts_sentence(verdict: Verdict) -> str:
+    """What the drafts advised, if the vote went against all of them. That is real dissent too."""
+    if not (verdict.chair and verdict.advice and verdict.advice.origin == "rewritten"):
+        return ""
+    decisions = dict.fromkeys(
+        f'"{each.decision}"' for each in verdict.chair.drafts if each.decision
+    )
+    if not decisions:
+        return ""
+    return f"Asked alone, without the debate, the AI advised otherwise: {' '.join(decisions)}"
 
 
 def describe_common_ground(verdict: Verdict) -> str:
