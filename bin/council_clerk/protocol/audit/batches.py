@@ -9,11 +9,13 @@ from typing import TypeVar
 
 T = TypeVar("T")
 BATCH_SIZE = 40
+# Three thorough reviews of an ordinary change can pass 40 candidates, most of them duplicates.
+MOST_UNSPLIT = 50
 
 
 def count_batches(findings: int) -> int:
     """How many batches this many findings need."""
-    return max(1, math.ceil(findings / BATCH_SIZE))
+    return 1 if findings <= MOST_UNSPLIT else math.ceil(findings / BATCH_SIZE)
 
 
 def split_into_batches(
