@@ -24,6 +24,8 @@ def review(council, *flags, veto=False, findings=1):
             reply["statuses"][0].update(write_up=WRITE_UP, severity="medium")
         elif call == "voter-1" and veto:
             reply["ballots"][0].update(vote="REJECT", criteria=["TRACES"], reason="It is meant.")
+        elif call == "voter-1":
+            reply["ballots"][0].update(note="Mind the header.")
         return fixing(council)(call, reply)
 
     return council.host("--branch", *flags, seat=seat)
@@ -33,8 +35,9 @@ def test_the_summary_gives_the_write_up_in_place_of_the_fields(council):
     summary = review(council)["summary"]
     assert f"## Overview\n\n---\n\n{OVERVIEW}\n\n---" in summary
     assert "```diff\n-rows[:-1]\n+rows\n```" in summary
-    assert "In a field." not in summary
-    assert "In a field." in council("report").out
+    for about_the_proposal in ("In a field.", "Mind the header."):
+        assert about_the_proposal not in summary
+        assert about_the_proposal in council("report").out
 
 
 def test_a_write_up_stays_text_and_never_reaches_a_voter(council):

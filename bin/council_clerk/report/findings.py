@@ -161,7 +161,8 @@ def write_up_blocks(finding: Finding) -> list[Block]:
         _place_line(finding.item, link=None),
         *lines_with_text(Line("Now", describe_standing(finding))),
         *markdown_blocks(finding.item.write_up),
-        *_lines_from_vote(finding),
+        # Voters never saw this fix, so their note on the proposed one would only confuse.
+        *_lines_from_vote(finding, with_note=False),
     ]
 
 
@@ -171,14 +172,14 @@ def _place_line(item: Item, link: Link | None) -> Line:
     return Line("Where", " ".join(filter(None, [place, *evidence_sentences(item)])), link=link)
 
 
-def _lines_from_vote(finding: Finding) -> list[Line]:
+def _lines_from_vote(finding: Finding, with_note: bool = True) -> list[Line]:
     """What the voters added to a finding that still counts."""
     if not finding.counts:
         return []
     item = finding.item
     notes = [cast.note for cast in item.votes if cast.note]
     return lines_with_text(
-        Line("Note on the fix", notes[0] if notes else ""),
+        Line("Note on the fix", notes[0] if notes and with_note else ""),
         Line("Disputed", _describe_dispute(item)),
         Line("To settle it", what_would_settle(item) if is_unsettled(finding) else ""),
     )
