@@ -93,8 +93,7 @@ def _detail_lines(row: ListedRun) -> Iterator[str]:
             yield f"Reverse if: {row.reverse_if[0]}"
     elif row.review_on > str(date.today()) and _still_holds(row):
         yield f"Review on {row.review_on}."
-    is_settled = row.items and not any(finding.is_open for finding in row.items)
-    if row.changed and not is_settled:  # a fix is meant to change the lines that were cited
+    if row.changed:
         yield f"CHANGED since it was cited: {', '.join(row.changed)}"
     if row.file != row.id:
         for noted in row.outcomes:
