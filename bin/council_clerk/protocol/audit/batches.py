@@ -13,19 +13,19 @@ BATCH_SIZE = 40
 MOST_UNSPLIT = 50
 
 
-def count_batches(findings: int) -> int:
-    """How many batches this many findings need."""
-    return 1 if findings <= MOST_UNSPLIT else math.ceil(findings / BATCH_SIZE)
+def count_batches(findings: int, size: int = BATCH_SIZE) -> int:
+    """How many batches of about this size this many findings need."""
+    return 1 if findings <= MOST_UNSPLIT else math.ceil(findings / size)
 
 
 def split_into_batches(
-    findings: Sequence[T], where: Callable[[T], str], most: int
+    findings: Sequence[T], where: Callable[[T], str], most: int, size: int = BATCH_SIZE
 ) -> list[list[T]]:
     """Batches of like size, with findings at nearby places together and in their given order.
 
     Past `most` batches they grow instead, so that a run's calls have a bound.
     """
-    count = min(most, count_batches(len(findings)))
+    count = min(most, count_batches(len(findings), size))
     by_place = sorted(range(len(findings)), key=lambda index: _place_order(where(findings[index])))
     batches: list[list[int]] = [[] for _ in range(count)]
     for rank, index in enumerate(by_place):

@@ -22,6 +22,7 @@ from .values import can_be_run, places_of
 
 MOST_DISMISSALS = 60  # shown to one seat
 FINDINGS_A_MINUTE = 10
+CHECKED_AT_ONCE = 20  # a check takes about twice as long as a vote, so its batches are smaller
 
 
 def check_candidates(desk: Desk, docket: Docket, conditions: Mapping[str, list[str]]) -> None:
@@ -32,7 +33,9 @@ def check_candidates(desk: Desk, docket: Docket, conditions: Mapping[str, list[s
     for number, dismissal in enumerate(desk.texts.dismissals, 1):
         docket.dismissals[f"X{number}"] = dismissal
     candidates = list(docket.candidates.values())
-    batches = split_into_batches(candidates, lambda each: each.where, most_batches(desk.plan))
+    batches = split_into_batches(
+        candidates, lambda each: each.where, most_batches(desk.plan), size=CHECKED_AT_ONCE
+    )
     tasks = []
     for number, batch in enumerate(batches, 1):
         tasks.append(_discussion_task(desk, docket, batch, number, conditions))
