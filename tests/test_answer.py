@@ -36,6 +36,29 @@ def test_the_drafts_are_written_beside_round_one_and_only_the_chair_sees_them(co
     assert "Wait for the audit." in council("report").out
 
 
+def test_each_draft_is_asked_for_in_its_own_way(council):
+    council.host("Go?")
+    assert len({council.prompts[seat].partition("Hand-off")[0] for seat in DRAFTS}) == 3
+
+
+@pytest.mark.parametrize("flags", [(), ("--blind",), ("--quick", "--solo")])
+def test_a_drafts_own_decision_goes_on_the_ballot_with_its_reason_and_has_no_vote(council, flags):
+    own = {"answer": DRAFT, "option": "NEW", "write_in": "Ship half", "reason": "It is safer."}
+    result = council.host(*YES_NO, *flags, "Go?", seat=editing({"solo": own}))
+    assert result["options"][2]["text"] == "Ship half" and result["count"]["heads"] == {"A": 3}
+    assert '{"choice": "C",\n"reason": "It is safer."}' in council.prompts["r2-ada"]
+    assert "It is safer." not in council.prompts["r1-ada"]
+    assert "lock_timeout" not in council.prompts["r2-ada"]
+
+
+@pytest.mark.parametrize("option", ["A", "NEW", "ABSTAIN", ""])
+def test_members_are_not_sent_the_reason_of_a_draft_that_takes_no_other_side(council, option):
+    draft = {"answer": DRAFT, "option": option, "reason": "It is safer."}
+    result = council.host(*YES_NO, "Go?", seat=editing({"solo": draft}))
+    assert "It is safer." not in council.prompts["r2-ada"]
+    assert result["drafts"][0] == DRAFT and len(result["options"]) == 2
+
+
 def test_the_solo_role_routes_every_draft(council):
     with serving(council):
         seats = "seats: {solo: {provider: two}, ada: {provider: one}, watts: {provider: one}}"

@@ -64,10 +64,24 @@ def test_a_short_summary_has_each_finding_whole_and_no_jargon():
         "Before merging, fix those rated medium or above.**"
     )
     assert re.findall(r"^## (\d+)\.", summary, re.M) == ["1", "2", "3", "4", "5"]
-    for text in (items[0].given, items[0].happens, items[0].should, "Two reviewers reproduced it."):
+    for text in (items[0].given, items[0].happens, items[0].should):
         assert summary.count(text) == 5
+    assert summary.count("reproduced") == 1
     assert f"1 changed file, at commit {HEAD[:12]}" in summary
     assert not re.search("(?i)seat|blind|generalist|stage", summary)
+
+
+def test_a_finding_that_was_not_reproduced_says_so_wherever_it_is_named():
+    items = [make_item(number, reproduction="not run") for number in range(1, 8)]
+    result = make_result(items)
+    causes = [RootCause("No key.", "Add one.", [1, 2])]
+    summary = show(replace(result, outcome=replace(result.outcome, causes=causes)))
+    assert summary.count("Found by reading; not reproduced.") == 7 and "Checked" not in summary
+
+
+def test_who_reviewed_is_in_every_format_that_is_forwarded():
+    for form in ("md", "html", "comment"):
+        assert "they may share mistakes" in show(make_result([make_item(1)]), form)
 
 
 @pytest.mark.parametrize("form", ["summary", "md", "html", "comment"])
@@ -79,16 +93,16 @@ def test_code_in_a_finding_keeps_its_spaces(form):
 
 def test_a_long_summary_fits_two_screens_and_accounts_for_every_finding():
     summary = show(make_result(make_items(150)))
-    assert len(summary.splitlines()) <= 85 and len(summary) < 6000
-    assert re.findall(r"^(?:## |- \*\*)(\d+)\.", summary, re.M) == [str(n) for n in range(1, 14)]
-    by_file = summary.split("**137 more, by file**")[1].split("## About")[0]
-    assert sum(map(int, re.findall(r"(\d+) (?:critical|high|medium|low)", by_file))) == 137
+    assert len(summary.splitlines()) <= 65 and len(summary) < 4500
+    assert re.findall(r"^(?:## |- \*\*)(\d+)\.", summary, re.M) == [str(n) for n in range(1, 11)]
+    by_file = summary.split("**140 more, by file**")[1]
+    assert sum(map(int, re.findall(r"(\d+) (?:critical|high|medium|low)", by_file))) == 140
 
 
 def test_a_critical_finding_from_a_later_check_is_shown_whole():
     late = make_item(31, "critical", from_check=True, votes=[], decision="UNVERIFIED")
     result = make_result([*(make_item(number, "medium") for number in range(1, 31)), late])
-    assert re.findall(r"^## (\d+)\.", show(result), re.M) == ["1", "2", "3", "4", "31"]
+    assert re.findall(r"^## (\d+)\.", show(result), re.M) == ["1", "2", "31"]
     for form in ("summary", "md", "html", "comment", "review", "sarif"):
         assert "Found while checking a fix, and not voted on." in show(result, form)
 
@@ -175,12 +189,12 @@ def test_only_the_summary_has_this_machines_commands(result, command):
     assert show(result, **around).endswith(
         f"```sh\npy '/my tools/council.py' {command} 20260101-1\n```\n"
     )
-    assert ("p.py' 20260101-1" in show(result, **around)) == bool(result.outcome.items)
+    assert "p.py' 20260101-1" in show(make_result([make_item(1)], changed=["a.py"]), **around)
     assert [form for form in SHOWN if "my tools" in show(result, form, **around)] == ["summary"]
 
 
 def test_a_masked_proof_is_not_offered_for_a_rerun():
-    result = make_result([make_item(1, proof="login [masked]")])
+    result = make_result([make_item(1, proof="login [masked]")], changed=["a.py"])
     assert "run-proofs" not in show(result)
     for form in ("md", "html", "comment"):
         assert "cannot be rerun" in show(result, form)

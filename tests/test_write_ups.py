@@ -1,5 +1,7 @@
 """Stage 3 writes a review up for the author. The clerk shows it only while it can be true."""
 
+import re
+
 import pytest
 
 from council_clerk.report.document import Code, Line
@@ -71,7 +73,7 @@ def test_an_ordinary_review_with_many_duplicates_is_still_written_up(council):
     assert "write_up" in council.prompts["discuss"] and "discuss-batch-2" not in council.prompts
 
 
-def written(council, *statuses, proposed="medium", rejected=0, groups=()):
+def written(council, *statuses, proposed="medium", rejected=0, groups=(), **more):
     """A review with a finding for each of Stage 3's entries. All voters reject one of them."""
     repos.branch({"app.py": "first = 1\n"}, {"app.py": "first = 2\n"})
 
@@ -81,7 +83,7 @@ def written(council, *statuses, proposed="medium", rejected=0, groups=()):
             each = [{**found, "action": f"Action {n}."} for n in range(1, len(statuses) + 1)]
             reply["candidates"] = each if call == "research-1" else []
         elif "overview" in reply:
-            reply["overview"] = OVERVIEW
+            reply.update(overview=OVERVIEW, **more)
             for entry, fields in zip(reply["statuses"], statuses):
                 entry.update({"write_up": "", "severity": proposed, **fields})
         elif "groups" in reply:
@@ -93,16 +95,37 @@ def written(council, *statuses, proposed="medium", rejected=0, groups=()):
     return council.host("--branch", seat=seat)["summary"]
 
 
-def test_a_finding_keeps_a_fix_when_the_write_up_that_it_refers_to_goes(council):
-    summary = written(council, {"write_up": WRITE_UP}, {"write_up": "As above."}, rejected=1)
-    assert "Action 2." in summary and "As above." not in summary
-    assert "As above." not in council("report", "--format", "comment").out
+ONE_CAUSE = [{"ids": ["A1-i1", "A1-i3"], "cause": "An index is off.", "fix": "Drop the slice."}]
+
+
+def test_findings_of_one_cause_are_told_once_and_numbered_together(council):
+    statuses = [{"write_up": WRITE_UP}, {"write_up": "Another."}, {"severity": "low"}]
+    summary = written(council, *statuses, causes=ONE_CAUSE)
+    assert re.findall(r"(?m)^(##|-) \**(\d)\.", summary) == [("##", "1"), ("-", "2"), ("##", "3")]
+    assert summary.count("It skips") == 1 and "Action" not in summary
+    assert summary.index("(low)") < summary.index("Another.")
+
+
+def test_a_finding_keeps_its_own_fix_when_the_write_up_that_covered_it_goes(council):
+    statuses = [{"write_up": WRITE_UP}, {"write_up": "Another."}, {}]
+    summary = written(council, *statuses, causes=ONE_CAUSE, rejected=1)
+    for text in (summary, council("report", "--format", "comment").out):
+        assert "Action 3." in text and "Another." in text and "It skips" not in text
+
+
+def test_a_finding_that_stage_three_adds_can_be_written_up(council):
+    evidence = {"state": "PLANNED", "pointer": "Read it."}
+    added = dict.fromkeys(["title", "where", "action", "falsifier", "recipe"], "A gap.")
+    added.update(severity="medium", status="SURVIVES", evidence=evidence, write_up="Nobody saw it.")
+    assert "Nobody saw it." in written(council, {}, candidates=[added])
+    assert "Nobody saw it." not in council.prompts["voter-1"]
 
 
 @pytest.mark.parametrize(
     ("status", "proposed", "rejected", "stays"),
     [
-        ({}, "low", 1, False),
+        ({}, "low", 1, True),
+        ({}, "medium", 1, False),
         ({"status": "REFUTED"}, "critical", 0, False),
         ({"severity": "low"}, "critical", 0, False),
         ({"severity": "low", "citations": [FALSE_QUOTE]}, "critical", 0, False),
@@ -141,17 +164,9 @@ def test_a_merged_finding_keeps_every_write_up(council):
     assert "1 problem to fix" in summary and "Second.\n\nThird." in summary
 
 
-def test_the_result_of_trying_a_fix_stays_with_it(council):
-    written(council, {"write_up": WRITE_UP}, {"write_up": "Another."}, rejected=2)
-    assert "End each `write_up` with what that showed" in council.prompts["discuss"]
-    for form in ("md", "html"):
-        report = council("report", "--format", form).out
-        assert "It skips" in report and OVERVIEW in report.partition("Withdrawn overview")[2]
-
-
-@pytest.mark.parametrize("first", [{}, {"write_up": "One too many."}])
-def test_the_full_report_has_each_write_up_once(council, first):
-    summary = written(council, first, *({"write_up": f"Write-up {n}."} for n in range(5)))
-    assert ("Write-up 4." in summary) == (not first)
+@pytest.mark.parametrize("findings", [6, 22])
+def test_the_full_report_has_each_write_up_once(council, findings):
+    summary = written(council, *({"write_up": f"Write-up {n}."} for n in range(findings)))
+    assert summary.count("Write-up") == min(findings, 20)
     report = council("report").out
-    assert [report.count(f"Write-up {n}.") for n in range(5)] == [1] * 5
+    assert [report.count(f"Write-up {n}.") for n in range(findings)] == [1] * findings

@@ -10,11 +10,11 @@ from ..protocol.audit.values import Cast, Findings, Item
 from ..protocol.result import UNVERIFIED, RunFacts
 from ..text import count_of
 from . import common
-from .audit_summary import build_summary, current_overview, state_verdict
+from .audit_summary import build_summary, describe_method, state_verdict
 from .document import Block, Bullets, Fold, Heading, Line, Link, bullet_list, lines_with_text
 from .findings import Finding, describe_finding, format_numbers, format_where, list_findings
 from .prose import markdown_blocks
-from .shortlist import cause_lines, write_ups_in_summary
+from .shortlist import cause_lines, choose_shortlist
 
 KEPT_SECTION = "Kept Items"
 OPEN_SECTION = "Needs a Check or an Answer"
@@ -30,13 +30,14 @@ def build_report(
     """The summary, and below it every item under the heading for how the vote on it went."""
     listed = list_findings(findings)
     sections: dict[str, list[Block]] = {title: [] for title in REQUIRED_SECTIONS}
-    in_summary = write_ups_in_summary(listed)
+    in_summary = {each.number for group in choose_shortlist(listed).whole for each in group}
     for finding in listed:
         section = sections.setdefault(_section_title(finding), [])
         section += _item_blocks(finding)
         if finding.counts and finding.item.write_up and finding.number not in in_summary:
             section += markdown_blocks(finding.item.write_up)
     blocks: list[Block] = [Heading(2, "Outcome"), Line("", _describe_outcome(findings))]
+    blocks.append(Line("Method", describe_method(run, findings)))
     blocks += cause_lines(listed)
     for title, section in sections.items():
         blocks += [Heading(2, title), *(section or [Line("", "None.")])]
@@ -73,11 +74,6 @@ def appendix_blocks(run: RunFacts, findings: Findings) -> list[Block]:
         # Each item names its own citations, and result.json has their quotes.
         *common.conduct_blocks(replace(run, citations=[]), findings),
     ]
-    has_write_ups = any(each.counts and each.item.write_up for each in list_findings(findings))
-    if has_write_ups and findings.overview and not current_overview(findings):
-        caution = "It may no longer be true. It is kept for what it says of trying the fixes."
-        overview = [Line("", caution), *markdown_blocks(findings.overview)]
-        blocks.append(Fold("Withdrawn overview, from before the vote", overview))
     if findings.solo:
         answer = markdown_blocks(findings.solo.answer)
         blocks.append(Fold("One model's answer, which no seat saw", answer))

@@ -36,7 +36,7 @@ def render_audit_page(
     about: list[Block] = [
         *since,
         Heading(2, "About this review"),
-        Bullets(audit_summary.closing_lines(run, findings, closed_shown=0)),
+        Bullets(audit_summary.about_lines(run, findings, closed_shown=0)),
         Fold("Stage Notes", [Bullets(audit.stage_note_lines(run, findings))]),
         *audit.appendix_blocks(run, findings),
     ]

@@ -17,7 +17,14 @@ from ..text import count_of
 from . import common
 from .common import Surroundings, as_sentence, first_few
 from .document import Block, Bullets, Code, Heading, Line, lines_with_text, list_of
-from .findings import Finding, count_by_severity, describe_standing, format_numbers, list_findings
+from .findings import (
+    REPRODUCED_IN_WORDS,
+    Finding,
+    count_by_severity,
+    describe_standing,
+    format_numbers,
+    list_findings,
+)
 from .places import NEARBY_LINES
 from .prose import markdown_blocks
 from .shortlist import finding_blocks
@@ -29,14 +36,10 @@ FIRST_FORMAT_WITH_COVERAGE = 3
 
 def build_summary(run: RunFacts, findings: Findings, surroundings: Surroundings) -> list[Block]:
     """The whole summary, which ends with a command that can be pasted."""
-    listed = list_findings(findings)
-    return [
-        *opening_blocks(run, findings),
-        *finding_blocks(run, listed),
-        Heading(2, "About this review"),
-        Bullets(closing_lines(run, findings)),
-        *_next_step_blocks(run, findings, surroundings),
-    ]
+    blocks = [*opening_blocks(run, findings), *finding_blocks(run, list_findings(findings))]
+    if lines := _closing_lines(run, findings, CLOSED_SHOWN):
+        blocks += [Heading(2, "Also worth knowing"), Bullets(lines)]
+    return blocks + _next_step_blocks(run, findings, surroundings)
 
 
 def opening_blocks(run: RunFacts, findings: Findings) -> list[Block]:
@@ -45,6 +48,7 @@ def opening_blocks(run: RunFacts, findings: Findings) -> list[Block]:
     lines += lines_with_text(
         Line("Gate", findings.gate.reason if findings.gate else ""),
         Line("Read", _describe_coverage(run, findings)),
+        Line("Checked", _say_if_reproduced(findings)),
         Line("Reassessed", _describe_reassessment(findings) if run.reopens else ""),
     )
     verdict = Line(f"{state_verdict(findings)} {_say_what_comes_first(run, findings)}".strip())
@@ -52,6 +56,14 @@ def opening_blocks(run: RunFacts, findings: Findings) -> list[Block]:
     if overview := current_overview(findings):
         blocks += [Heading(2, "Overview"), *markdown_blocks(overview)]
     return blocks
+
+
+def _say_if_reproduced(findings: Findings) -> str:
+    """Says once what would otherwise be said under nearly every finding."""
+    for finding in list_findings(findings):
+        if finding.counts and finding.item.reproduction in REPRODUCED_IN_WORDS:
+            return "each problem described here was reproduced, unless it says otherwise."
+    return ""
 
 
 def _say_what_comes_first(run: RunFacts, findings: Findings) -> str:
@@ -105,10 +117,14 @@ def carried_over_warnings(findings: Findings) -> list[str]:
     return []
 
 
-def closing_lines(
-    run: RunFacts, findings: Findings, closed_shown: int = CLOSED_SHOWN
-) -> list[Line]:
-    """What no longer counts or was left out, and who did the review."""
+def about_lines(run: RunFacts, findings: Findings, closed_shown: int) -> list[Line]:
+    """The end of a review that is published, whose readers did not see who made it."""
+    method = Line("Method", describe_method(run, findings))
+    return [*_closing_lines(run, findings, closed_shown), method]
+
+
+def _closing_lines(run: RunFacts, findings: Findings, closed_shown: int) -> list[Line]:
+    """What no longer counts or was left out, and what the review cost."""
     listed = list_findings(findings)
     closed = [finding for finding in listed if finding.is_closed]
     lines = [Line(each.headline, describe_standing(each)) for each in closed[:closed_shown]]
@@ -120,7 +136,10 @@ def closing_lines(
         Line("Against one model", _compare_with_solo(findings)),
         Line("What was examined", _generalists_account(findings)),
     )
-    return [*lines, *common.omission_lines(run), Line("Method", _describe_method(run, findings))]
+    lines += common.omission_lines(run)
+    if run.usage.cost_usd is not None:
+        lines.append(Line("", f"{common.describe_cost(run.usage)}."))
+    return lines
 
 
 def _title_heading(run: RunFacts) -> Heading:
@@ -174,8 +193,13 @@ def _say_why_rejected(item: Item) -> str:
 
 
 def current_overview(findings: Findings) -> str:
-    """Stage 3's overview, unless the vote or anything since may have made it untrue."""
+    """Stage 3's overview, unless the vote or anything since may have made it untrue.
+
+    It tells only what matters most, so it outlives what becomes of a low finding.
+    """
     for finding in list_findings(findings):
+        if not at_least(finding.item.worst_rating, "medium"):
+            continue
         if finding.is_closed or finding.item.from_check or not _vote_bore_out(finding):
             return ""
     return "" if findings.now.changed else findings.overview
@@ -209,7 +233,7 @@ def _describe_reassessment(findings: Findings) -> str:
     return first_few(parts)
 
 
-def _describe_method(run: RunFacts, findings: Findings) -> str:
+def describe_method(run: RunFacts, findings: Findings) -> str:
     """Who did the review, in words that need no manual."""
     reported = sum(angle.summary is not None for angle in findings.angles)
     method = f"{count_of(reported, 'AI reviewer')} worked separately"
@@ -218,8 +242,6 @@ def _describe_method(run: RunFacts, findings: Findings) -> str:
     sentences = [f"{method}."]
     if len(run.families) == 1 or (not run.families and _ran_in_host(run)):
         sentences.append("They come from one source, so they may share mistakes.")
-    if run.usage.cost_usd is not None:
-        sentences.append(f"{common.describe_cost(run.usage)}.")
     return " ".join(sentences)
 
 
@@ -229,23 +251,23 @@ def _ran_in_host(run: RunFacts) -> bool:
 
 
 def _next_step_blocks(run: RunFacts, findings: Findings, surroundings: Surroundings) -> list[Block]:
-    """The one command to run next, after a mention of the others."""
+    """The one command to run next, after a word on who wrote the review."""
     report = f"{surroundings.clerk_command} report {run.id}"
     counting = [finding for finding in list_findings(findings) if finding.counts]
     # A replay's findings belong to the project that it was recorded in.
     if run.replay or not (counting or findings.now.changed):
-        return [Line("Next", "read the full report."), Code(report, "sh")]
-    others = f"The tool that made this review has more: `{report}` prints all the evidence."
-    if any(finding.can_rerun_proof for finding in counting):
-        others += f" `{surroundings.proofs_command} {run.id}` reruns the reproductions."
+        return [Line("", "AI reviewers wrote this. For all their evidence:"), Code(report, "sh")]
+    closing = f"AI reviewers wrote this, and `{report}` has their evidence."
     if findings.now.changed:
-        step, command = "have the changed code checked.", "recheck"
+        if any(finding.can_rerun_proof for finding in counting):
+            closing += f" `{surroundings.proofs_command} {run.id}` reruns the reproductions."
+        step, command = "To have the changed code checked:", "recheck"
     elif _ran_in_host(run):
-        step, command = "have your coding agent fix these, and get its fixes checked.", "fix"
+        step, command = "To have your coding agent fix these:", "fix"
     else:
-        step, command = "fix these, then have the fixes checked.", "recheck"
+        step, command = "Once you have fixed these, have the fixes checked:", "recheck"
     pasted = Code(f"{surroundings.clerk_command} {command} {run.id}", "sh")
-    return [Line("", others), Line("Next", step), pasted]
+    return [Line("", f"{closing} {step}"), pasted]
 
 
 def _compare_with_solo(findings: Findings) -> str:

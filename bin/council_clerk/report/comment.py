@@ -15,7 +15,6 @@ from .findings import (
     Finding,
     count_by_severity,
     describe_finding,
-    intact_write_ups,
     list_findings,
     most_serious_first,
 )
@@ -57,7 +56,7 @@ def audit_parts(
     """
     opening = publish_blocks(audit_summary.opening_blocks(run, findings))
     causes = cause_lines(list_findings(findings))[:CAUSES_SHOWN]
-    about = Bullets(audit_summary.closing_lines(run, findings, CLOSED_SHOWN))
+    about = Bullets(audit_summary.about_lines(run, findings, CLOSED_SHOWN))
     closing = publish_blocks([*causes, Heading(2, "About this review"), about])
     links = _link_places(run, findings, shown, project)
     ranked = most_serious_first(shown)
@@ -106,7 +105,9 @@ def describe_publicly(finding: Finding, link: Link | None = None) -> str:
 def fold_write_ups(findings: Findings) -> dict[int, str]:
     """Each write-up with its fix, folded away, by its finding's number. The worst comes first."""
     folds = {}
-    for finding in most_serious_first(intact_write_ups(list_findings(findings))):
+    for finding in most_serious_first(list_findings(findings)):
+        if not (finding.counts and finding.item.write_up):
+            continue
         opening = f"<details><summary>Explanation and fix for finding {finding.number:d}</summary>"
         text = publish_blocks(markdown_blocks(finding.item.write_up))
         folds[finding.number] = "\n\n".join([opening, *text, "</details>"])

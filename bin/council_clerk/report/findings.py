@@ -14,15 +14,16 @@ from ..protocol.audit.values import Findings, Item, RootCause, can_be_run
 from ..protocol.result import Outcome, Result, cites_falsely
 from ..text import join_with_and
 from .common import as_sentence
-from .document import Block, Line, Link, lines_with_text
-from .prose import markdown_blocks
+from .document import Line, Link, lines_with_text
 
 PRE_EXISTING = "PRE-EXISTING"
 REJECTED = "rejected"
 # The keys are what results store, in every format of the record.
-REPRODUCTION_IN_WORDS = {
+REPRODUCED_IN_WORDS = {
     "reproduced by two seats": "Two reviewers reproduced it.",
     "reported by one": "One reviewer reproduced it.",
+}
+UNREPRODUCED_IN_WORDS = {
     "not reproduced when rerun": "A second attempt did not reproduce it.",
     "not run": "Found by reading; not reproduced.",
 }
@@ -133,46 +134,30 @@ def format_where(item: Item) -> str:
 
 def describe_finding(finding: Finding, link: Link | None = None) -> list[Line]:
     """All that someone needs to understand a finding and to fix it. `link` leads to its place."""
+    item = finding.item
+    place = "" if link else as_sentence(format_where(item))
+    told = [place, REPRODUCED_IN_WORDS.get(item.reproduction), *doubt_sentences(item)]
+    return [
+        Line("Where", " ".join(filter(None, told)), link=link),
+        *lines_with_text(Line("Now", describe_standing(finding))),
+        *describe_fault(finding),
+        *lines_from_vote(finding),
+    ]
+
+
+def describe_fault(finding: Finding) -> list[Line]:
+    """The input that shows a finding, what happens against what should, and the fix."""
     item, evidence = finding.item, finding.item.sources[0].evidence
-    lines = lines_with_text(
-        Line("Now", describe_standing(finding)),
+    return lines_with_text(
         Line("Given", item.given),
         Line("What happens", item.happens),
         Line("Expected", item.should),
         Line("Seen when run", evidence.pointer if evidence.state == "EXECUTED-PASS" else ""),
         Line("Fix" if finding.counts else "Proposed fix", item.action),
     )
-    return [_place_line(item, link), *lines, *_lines_from_vote(finding)]
 
 
-def intact_write_ups(listed: Sequence[Finding]) -> list[Finding]:
-    """The findings with a write-up, or none once one has gone, as the others may refer to it."""
-    written = []
-    for finding in listed:
-        # An earlier check's write-up is one that a reassessment took away.
-        if any(check.write_up for source in finding.item.sources for check in source.checks):
-            written.append(finding)
-    return written if all(each.counts and each.item.write_up for each in written) else []
-
-
-def write_up_blocks(finding: Finding) -> list[Block]:
-    """A finding as Stage 3 wrote it up, between what the clerk knows of it."""
-    return [
-        _place_line(finding.item, link=None),
-        *lines_with_text(Line("Now", describe_standing(finding))),
-        *markdown_blocks(finding.item.write_up),
-        # Voters never saw this fix, so their note on the proposed one would only confuse.
-        *_lines_from_vote(finding, with_note=False),
-    ]
-
-
-def _place_line(item: Item, link: Link | None) -> Line:
-    """Where a finding is, and how far it was reproduced."""
-    place = "" if link else as_sentence(format_where(item))
-    return Line("Where", " ".join(filter(None, [place, *evidence_sentences(item)])), link=link)
-
-
-def _lines_from_vote(finding: Finding, with_note: bool = True) -> list[Line]:
+def lines_from_vote(finding: Finding, with_note: bool = True) -> list[Line]:
     """What the voters added to a finding that still counts."""
     if not finding.counts:
         return []
@@ -181,7 +166,7 @@ def _lines_from_vote(finding: Finding, with_note: bool = True) -> list[Line]:
     return lines_with_text(
         Line("Note on the fix", notes[0] if notes and with_note else ""),
         Line("Disputed", _describe_dispute(item)),
-        Line("To settle it", what_would_settle(item) if is_unsettled(finding) else ""),
+        Line("Not certain; to settle it", what_would_settle(item) if is_unsettled(finding) else ""),
     )
 
 
@@ -227,9 +212,11 @@ def what_would_settle(item: Item) -> str:
     return f"a new vote. {item.reason}"
 
 
-def evidence_sentences(item: Item) -> list[str]:
-    """How far a reader can trust a finding, and whether the change brought it in."""
-    sentences = [REPRODUCTION_IN_WORDS.get(item.reproduction, item.reproduction)]
+def doubt_sentences(item: Item) -> list[str]:
+    """Each way in which a finding falls short of a fault that was reproduced in this change."""
+    sentences = []
+    if item.reproduction not in REPRODUCED_IN_WORDS:
+        sentences.append(UNREPRODUCED_IN_WORDS.get(item.reproduction, item.reproduction))
     if item.sources[0].evidence.state == "EXECUTED-FAIL":
         sentences.append("The reviewer's own test went against it.")
     if cites_falsely(item.citations()):

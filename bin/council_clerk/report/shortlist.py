@@ -1,8 +1,12 @@
-"""The findings in a summary: a few whole, a few more in a line each, and the rest counted."""
+"""The findings in a summary: a few whole, a few more in a line each, and the rest counted.
+
+Findings that share a cause are told as one, under the most serious of them.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..protocol.audit.values import at_least
 from ..protocol.result import RunFacts
@@ -13,63 +17,110 @@ from .findings import (
     Finding,
     count_by_severity,
     describe_cause,
-    describe_finding,
-    evidence_sentences,
+    describe_fault,
+    describe_standing,
+    doubt_sentences,
     format_where,
     in_number_order,
-    intact_write_ups,
+    lines_from_vote,
     most_serious_first,
-    write_up_blocks,
 )
 from .places import Locator
+from .prose import markdown_blocks
 
-SHOWN_WHOLE = 5
-SHOWN_IN_A_LINE = 8
 ALL_NAMED_UP_TO = 20  # a list this short is not worth cutting
+SHOWN_WHOLE = 5  # besides those that Stage 3 wrote up
+WHOLE_IN_LONG_LIST = 3
+LINES_IN_LONG_LIST = 7
 FILES_COUNTED = 8
-CAUSES_SHOWN = 3
 PROOF_CHARACTERS_SHOWN = 1000
 
 
-def write_ups_in_summary(listed: Sequence[Finding]) -> set[int]:
-    """The findings whose write-ups a summary gives: all or none, as they refer to each other."""
-    written = intact_write_ups(listed)
-    return {finding.number for finding in written} if len(written) <= SHOWN_WHOLE else set()
+class Shortlist(NamedTuple):
+    """How much room each finding that counts gets in a summary."""
+
+    whole: list[list[Finding]]  # by cause, the most serious of each first
+    in_a_line: list[Finding]
+    counted: list[Finding]
+    is_long: bool
+
+
+def choose_shortlist(listed: Sequence[Finding]) -> Shortlist:
+    """Gives the most room to the most serious findings."""
+    ranked = most_serious_first(finding for finding in listed if finding.counts)
+    is_long, groups = len(ranked) > ALL_NAMED_UP_TO, _group_by_cause(ranked)
+    room = WHOLE_IN_LONG_LIST if is_long else SHOWN_WHOLE
+    whole, others = [], []
+    for place, group in enumerate(groups):
+        deserves_room = len(groups) <= room or at_least(group[0].severity, "medium")
+        is_written_up = any(finding.item.write_up for finding in group)
+        if (place < room and deserves_room) or (is_written_up and place < ALL_NAMED_UP_TO):
+            whole.append(group)
+        else:
+            others += group
+    others = most_serious_first(others)
+    named = LINES_IN_LONG_LIST if is_long else len(others)
+    whole.sort(key=lambda group: group[0].number)
+    return Shortlist(whole, in_number_order(others[:named]), others[named:], is_long)
+
+
+def _group_by_cause(ranked: Sequence[Finding]) -> list[list[Finding]]:
+    """The findings in their given order, with those of one cause together at the first of them."""
+    groups: dict[int, list[Finding]] = {}
+    for finding in ranked:
+        key = finding.shared_cause.items[0] if finding.shared_cause else finding.number
+        groups.setdefault(key, []).append(finding)
+    return list(groups.values())
 
 
 def finding_blocks(run: RunFacts, listed: Sequence[Finding]) -> list[Block]:
     """The most serious findings whole, the next in a line each, and the rest counted by file."""
-    ranked = most_serious_first(finding for finding in listed if finding.counts)
-    written = write_ups_in_summary(listed)
-    whole = ranked[:SHOWN_WHOLE]
-    if len(ranked) > SHOWN_WHOLE:
-        whole = [finding for finding in whole if at_least(finding.severity, "medium")]
-    others = ranked[len(whole) :]
-    whole += [finding for finding in others if finding.number in written]
-    brief, rest = [finding for finding in others if finding.number not in written], []
-    is_long = len(ranked) > ALL_NAMED_UP_TO
-    if is_long:
-        brief, rest = brief[:SHOWN_IN_A_LINE], brief[SHOWN_IN_A_LINE:]
+    shortlist = choose_shortlist(listed)
     blocks: list[Block] = []
-    for finding in in_number_order(whole):
-        blocks.append(Heading(2, finding.headline))
-        if finding.number in written:
-            blocks += [*write_up_blocks(finding), *_rule_lines(run, finding)]
-            continue
-        blocks.append(Bullets(describe_finding(finding) + _rule_lines(run, finding)))
-        if finding is ranked[0] and not is_long:
-            blocks += _proof_blocks(finding)
-    if brief:
-        blocks.append(Heading(2, "Other problems" if whole else "Problems"))
-        blocks.append(
-            Bullets([_brief_line(finding, is_long) for finding in in_number_order(brief)])
-        )
-    if rest:
+    for group in shortlist.whole:
+        shows_proof = not blocks and not shortlist.is_long
+        blocks += _cause_blocks(run, group, shows_proof)
+    if shortlist.in_a_line:
+        lines = [_brief_line(finding, shortlist.is_long) for finding in shortlist.in_a_line]
+        blocks += [Heading(2, "Other problems" if blocks else "Problems"), Bullets(lines)]
+    if rest := shortlist.counted:
         blocks += [Line(f"{len(rest)} more, by file"), Bullets(_file_count_lines(run, rest))]
-    unexplained = [finding for finding in [*whole, *brief] if finding.number not in written]
-    if causes := cause_lines(unexplained)[:CAUSES_SHOWN]:
-        blocks += [Heading(2, "Shared causes"), Bullets(causes)]
     return blocks
+
+
+def _cause_blocks(run: RunFacts, group: Sequence[Finding], shows_proof: bool) -> list[Block]:
+    """One cause: its worst finding whole, and then a line for each of the others."""
+    lead, *others = group
+    place = Line("Where", _describe_place(lead))
+    standing = lines_with_text(Line("Now", describe_standing(lead)))
+    blocks: list[Block] = [Heading(2, lead.headline)]
+    write_ups = [finding.item.write_up for finding in group if finding.item.write_up]
+    if write_ups:
+        blocks += [place, *standing, *markdown_blocks("\n\n".join(write_ups))]
+        # Voters never saw this fix, so their note on the proposed one would only confuse.
+        blocks += [*lines_from_vote(lead, with_note=False), *_rule_lines(run, lead)]
+    else:
+        lines = [place, *standing, *describe_fault(lead), *lines_from_vote(lead)]
+        if lead.shared_cause:
+            lines.append(describe_cause(lead.shared_cause))
+        blocks.append(Bullets(lines + _rule_lines(run, lead)))
+        blocks += _proof_blocks(lead) if shows_proof else []
+    if others:
+        lines = [_sharer_line(finding) for finding in others]
+        blocks += [Line("", "The same cause is behind:"), Bullets(lines)]
+    return blocks
+
+
+def _describe_place(finding: Finding) -> str:
+    """Where a finding is, and any reason to doubt it."""
+    return " ".join([as_sentence(format_where(finding.item)), *doubt_sentences(finding.item)])
+
+
+def _sharer_line(finding: Finding) -> Line:
+    """A finding whose cause and fix have just been told: its place, and anything against it."""
+    told = [_describe_place(finding), describe_standing(finding)]
+    told += [f"{line.label}: {line.text}" for line in lines_from_vote(finding, with_note=False)]
+    return Line(finding.headline, " ".join(filter(None, told)))
 
 
 def _proof_blocks(finding: Finding) -> list[Block]:
@@ -94,7 +145,7 @@ def _brief_line(finding: Finding, in_long_list: bool) -> Line:
     """A finding in one line: its place, what happens if there is room, its evidence and its fix."""
     item = finding.item
     told = [format_where(item)] if in_long_list else [format_where(item), item.given, item.happens]
-    parts = [*map(as_sentence, filter(None, told)), *evidence_sentences(item)]
+    parts = [*map(as_sentence, filter(None, told)), *doubt_sentences(item)]
     return Line(finding.headline, " ".join([*parts, f"Fix: {item.action}"]))
 
 

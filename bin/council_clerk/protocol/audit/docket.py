@@ -52,11 +52,13 @@ class Docket:
         for key, candidate in zip(keys, candidates):
             checks = []
             if candidate.status:  # Stage 3's own, so its evidence is its check
-                checks.append(Check(candidate.evidence.pointer, candidate.citations))
+                pointer, write_up = candidate.evidence.pointer, candidate.write_up
+                checks.append(Check(pointer, candidate.citations, write_up=write_up))
                 self.duplicates[key] = []
             self.candidates[key] = replace(
                 candidate,
                 id=key,
+                write_up="",
                 proposed_severity=candidate.severity,
                 had_tools=answer.had_tools,
                 could_run=answer.by_host,

@@ -22,7 +22,7 @@ def conclude_audit(desk: Desk, docket: Docket) -> Findings:
     """The audit's outcome, from the docket as the last stage left it."""
     plan, items = desk.plan, _decide_all_items(docket)
     if not plan.reopens:
-        items = _renumber_by_severity(items)
+        items = _renumber_as_shown(docket, items)
     items.sort(key=lambda item: (SEVERITIES.index(item.severity), -item.support, item.item))
     returned = _voters_returned(docket)
     doubt = docket.stopped or _why_unverified(desk, docket, items)
@@ -145,13 +145,18 @@ def _falls_without_one_ballot(votes: Sequence[Cast]) -> bool:
     return False
 
 
-def _renumber_by_severity(items: list[Item]) -> list[Item]:
-    """Gives the items that count the first numbers, so that they ascend as severity falls.
+def _renumber_as_shown(docket: Docket, items: list[Item]) -> list[Item]:
+    """Numbers the items that count first, by severity, with those of one cause after its worst.
 
     Stage 4 numbered all items by severity, but the vote rejects some and raises others.
     """
     counting = [item for item in items if item.stands or item.is_disputed]
     counting.sort(key=lambda item: (not item.first_standing().is_open, item.rank, item.item))
+    still_open = [item for item in counting if item.first_standing().is_open]
+    places = {item.item: place for place, item in enumerate(counting)}
+    for cause in _root_causes(docket, still_open):
+        places.update(dict.fromkeys(cause.items, places[cause.items[0]]))
+    counting.sort(key=lambda item: places[item.item])
     others = sorted({item.item for item in items} - {item.item for item in counting})
     in_order = [item.item for item in counting] + others
     new_numbers = {old: new for new, old in enumerate(in_order, 1)}

@@ -69,6 +69,7 @@ class Candidate:
     status: Annotated[str, Ask(needed=True, choices=STATUSES, steps="discussion")] = ""
     origin: Annotated[str, Ask(choices=ORIGINS, steps="discussion")] = ""
     dismissed_as: Annotated[str, Ask(_DISMISSED_AS, steps="discussion")] = ""
+    write_up: Annotated[str, Ask("Markdown for the author", steps="discussion")] = ""
     id: str = ""
     proposed_severity: str = ""  # Stage 3 may change `severity`, and never this
     had_tools: bool = False

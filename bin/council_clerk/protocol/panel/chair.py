@@ -19,7 +19,7 @@ from .steps import CHAIR
 from .values import ABSTAIN, Account, Advice, Verdict
 from .views import chair_view, options_shown_to
 
-MOST_EDITS = 5
+MOST_EDITS = 6
 
 
 def chair_task(desk: Desk, minutes: Minutes, ruling: Verdict) -> Task[Account]:

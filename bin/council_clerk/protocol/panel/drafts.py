@@ -8,20 +8,27 @@ from ..desk import Desk, Task
 from ..forms import Form
 from ..prompts import as_data
 from ..replies import Fault
-from ..result import Solo
 from .steps import DRAFT, draft_seats
-from .values import Edit, Option
+from .values import ABSTAIN, NEW, Draft, Edit, Option
+
+# One model's drafts from one prompt are nearly alike, which leaves the chair nothing to choose.
+APPROACHES = ("draft-plain", "draft-tested", "draft-practical")
 
 
-def draft_tasks(desk: Desk, options: Sequence[Option]) -> list[Task[Solo]]:
-    """One task for each seat that drafts. Each sees the user's options in its own order."""
-    tasks = []
-    for seat in draft_seats(desk.plan):
-        form = Form(kind=Solo, step=DRAFT.name, without=["citations"])
+def draft_tasks(desk: Desk, options: Sequence[Option]) -> list[Task[Draft]]:
+    """One task for each seat that drafts, each with its own approach and order of options."""
+    tasks, fill = [], desk.prompter.fill
+    for seat, approach in zip(draft_seats(desk.plan), APPROACHES):
+        form = Form(kind=Draft, step=DRAFT.name)
+        form.offer("option", [*(option.id for option in options), NEW, ABSTAIN])
+        for option in options:
+            form.know_as(option.text, option.id)
         listed = ""
-        if texts := [option.text for option in desk.plan.shuffled(options, seat)]:
-            listed = desk.prompter.fill("draft-options", options=as_data(texts))
-        prompt = desk.prompter.prompt(DRAFT.name, seat, form, options=listed)
+        if texts := {option.id: option.text for option in desk.plan.shuffled(options, seat)}:
+            listed = fill("draft-options", options=as_data(texts))
+        prompt = desk.prompter.prompt(
+            DRAFT.name, seat, form, approach=fill(approach), options=listed
+        )
         tasks.append(Task(id=seat, seat=seat, step=DRAFT, prompt=prompt, form=form))
     return tasks
 

@@ -28,6 +28,7 @@ class Minutes:
     collation: list[str] = field(default_factory=list)
     solo: Solo | None = None  # the first draft
     drafts: list[str] = field(default_factory=list)  # what the chair chooses among
+    drafters_reasons: dict[str, list[str]] = field(default_factory=dict)  # by the option chosen
     chair: Account | None = None
 
     def latest_statements(self) -> dict[str, Statement]:

@@ -11,6 +11,7 @@ from ..agenda import Step
 from ..desk import Answer, Desk
 from ..forms import NONE, V
 from ..replay import Protocol
+from ..result import Solo
 from . import steps
 from .chair import chair_task
 from .count import count_votes, decide_outcome, recount_panel
@@ -54,24 +55,31 @@ class _Panel:
         self.asked_again = ""  # the option for which more dissent has already been sought
 
     def hold_blind_round(self) -> None:
-        """Asks for the members' Round 1 and the drafts, then puts the write-ins on the ballot."""
+        """Asks for the members' Round 1 and the drafts, then puts their write-ins on the ballot."""
         desk, minutes = self.desk, self.minutes
         openings = [self.tasks.opening_task(member) for member in self.plan.panel.members]
         answers, drafted = desk.ask_together(openings, draft_tasks(desk, minutes.options))
-        drafts = list(_values_by_seat(drafted).values())
-        minutes.solo = drafts[0] if drafts else None
-        minutes.drafts = [draft.answer for draft in drafts]
+        drafts = _values_by_seat(drafted)
+        minutes.drafts = [draft.answer for draft in drafts.values()]
+        minutes.solo = Solo(minutes.drafts[0]) if drafts else None
         minutes.opening = _values_by_seat(answers)
         write_ins = {}
         for member, said in minutes.opening.items():
             if said.choice == NEW:
                 write_ins[member] = said.write_in
+        for seat, draft in drafts.items():
+            if draft.option == NEW and draft.write_in:
+                write_ins[seat] = draft.write_in
         collating = len(minutes.opening) >= 2 and steps.has_collator(self.plan)
         minutes.options, letters, minutes.collation = add_write_ins(
             desk, minutes.options, write_ins, collating
         )
-        for member, letter in letters.items():
-            minutes.opening[member] = replace(minutes.opening[member], choice=letter)
+        for member, said in minutes.opening.items():
+            minutes.opening[member] = replace(said, choice=letters.get(member, said.choice))
+        for seat, draft in drafts.items():
+            choice = letters.get(seat, draft.option)
+            if any(option.id == choice for option in minutes.options):
+                minutes.drafters_reasons.setdefault(choice, []).append(draft.reason)
 
     def recall_prior_run(self) -> None:
         """Starts a reopened panel from where each member last stood, and from its last answer."""

@@ -16,6 +16,7 @@ from .steps import CLOSING, CLOSING_PEERS, COUNTERFACTUAL, CROSS, DISSENT, FINAL
 from .values import ABSTAIN, NEW, Flip, Statement
 from .views import (
     challenge_to,
+    drafters_view,
     earlier_speaker_view,
     final_round_view,
     opening_view,
@@ -91,11 +92,13 @@ class MemberTasks:
         challenged = ""
         if challenges:
             challenged = fill("cross-challenged", challengers=", ".join(challenges))
+        outside = drafters_view(minutes)
         return self._member_task(
             step,
             member,
             form,
             check,
+            drafters=fill("drafters", choices=as_data(outside)) if outside else "",
             analyses=as_data({label: opening_view(said) for label, said in peers.items()}),
             own=as_data(opening_view(own)),
             exchange=exchange,
@@ -210,7 +213,7 @@ class MemberTasks:
             member,
             form,
             options=options_shown_to(self.minutes, member),
-            limit=prompter.fill("limit", most=step.word_limit, aim=step.word_limit * 3 // 5),
+            limit=prompter.fill("limit", most=step.word_limit, aim=step.word_limit * 2 // 5),
             name=seated.name,
             lens=seated.lens,
             method=seated.method,

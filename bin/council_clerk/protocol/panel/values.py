@@ -14,6 +14,7 @@ COUNT_SENTENCE = (
     "AI advisers debated this from different angles, "
     "and {agreed} of {seats} backed the main recommendation."
 )
+_WRITE_IN = "only with NEW: the main decision in 12 words, no details"
 _EXCHANGE = "cross closing"
 _ARGUING = "opening cross closing"
 _VOTING = "opening cross closing final"
@@ -76,9 +77,7 @@ class Statement:
         str, Ask("what to do and the main reason, in a sentence or two", needed=True, steps=_VOTING)
     ] = ""
     choice: Annotated[str, Ask(needed=True, steps=_VOTING, prose=False)] = ""
-    write_in: Annotated[
-        str, Ask("only with NEW: the main decision in 12 words, no details", steps="opening")
-    ] = ""
+    write_in: Annotated[str, Ask(_WRITE_IN, steps="opening")] = ""
     acceptable: Annotated[
         list[str], Ask("each other option you could accept", steps="closing final", prose=False)
     ] = field(default_factory=list)
@@ -104,6 +103,16 @@ class Flip:
 
     alternative: Annotated[str, Ask("the strongest alternative, argued in earnest", needed=True)]
     evidence: Annotated[str, Ask("the evidence that would flip the decision", needed=True)] = ""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """One seat's full answer, and where it stands on the ballot. It is not a vote."""
+
+    answer: Annotated[str, Ask("your whole answer, in Markdown", needed=True)]
+    option: Annotated[str, Ask("the option that it comes to, on whatever terms")] = ""
+    write_in: Annotated[str, Ask(_WRITE_IN)] = ""
+    reason: Annotated[str, Ask("what decided it against the runner-up; 40 words")] = ""
 
 
 @dataclass(frozen=True)

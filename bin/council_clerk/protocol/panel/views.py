@@ -32,6 +32,21 @@ def opening_view(said: Statement) -> View:
     }
 
 
+def drafters_view(minutes: Minutes) -> list[View]:
+    """What each draft chose and why, or nothing if drafts and members all chose alike.
+
+    A drafter works the whole problem, and a member one side of it. Without this, members can vote
+    down every draft for want of a reason that they never heard.
+    """
+    first_votes = [said.choice for said in minutes.opening.values()]
+    if len({*first_votes, *minutes.drafters_reasons}) == 1:
+        return []
+    shown: list[View] = []
+    for choice, reasons in minutes.drafters_reasons.items():
+        shown += [{"choice": choice, "reason": reason} for reason in reasons]
+    return shown
+
+
 def earlier_speaker_view(said: Statement, reader_name: str) -> View:
     """What a cross-examination added, for a member who speaks after it."""
     return {
@@ -53,7 +68,6 @@ def final_round_view(minutes: Minutes, speaker: str, reader_name: str) -> View:
     return {
         "challenge to you": challenge_to(reader_name, said),
         "new_point": said.new_point,
-        "citations": said.citations,
         "position": said.position,
         "choice": said.choice,
         "objection, by option": minutes.objections_of(speaker),
