@@ -14,7 +14,7 @@ from ..replies import Fault
 from ..tasks import Answer
 
 PART_BYTES = 40_000  # what one researcher of a split change usually gets
-PIECE_BYTES = 30_000  # a file's diff is cut if it is larger
+PIECE_BYTES = 10_000  # a file's diff is cut into pieces this small, so that the parts come out even
 LEAST_FILE_BYTES = 400  # what any file counts for, so that no part has hundreds of tiny ones
 MOST_PARTS = 150
 # A subagent opens its task as a file, and may skip through a long one. Past this size it must
