@@ -22,6 +22,7 @@ path_angles:
   - >-
     Safety: untrusted input, authorisation and secrets; lost or corrupted data;
     concurrency, ordering and retries; unbounded time or memory.
+path_minutes: 2
 
 # The first of these that the project has holds its rules, unless its settings name others.
 rules: [AGENTS.md, CLAUDE.md]

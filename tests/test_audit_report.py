@@ -170,9 +170,9 @@ def test_a_shared_cause_names_only_findings_that_count():
     result = make_result(make_items(3), standing=standing)
     causes = [RootCause("No key.", "Add one.", [3, 2, 1])]
     summary = show(replace(result, outcome=replace(result.outcome, causes=causes)))
-    assert (
-        summary.count("**One cause behind #1 and #3:** No key. To fix them together: Add one.") == 1
-    )
+    assert "- **Cause:** No key.\n- **Fix:** Add one.\n" in summary
+    assert re.findall(r"^(##|-) \**(\d)\.", summary, re.M) == [("##", "1"), ("-", "3"), ("-", "2")]
+    assert summary.index("Also worth knowing") < summary.index("**2. ")
 
 
 @pytest.mark.parametrize(

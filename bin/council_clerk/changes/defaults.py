@@ -14,6 +14,7 @@ class ReviewDefaults:
     path_question: str
     angles: list[str]
     path_angles: list[str]
+    path_minutes: float
     minutes: float
     rules: list[str]
     base_variables: list[str]

@@ -53,7 +53,7 @@ def plan_audit(plan: Plan, request: Request, config: Config, seat_map: SeatMap) 
     if request.is_review:
         defaults = review_defaults()
         angles = angles or (defaults.path_angles if request.path else defaults.angles)
-        minutes = minutes or defaults.minutes
+        minutes = minutes or (defaults.path_minutes if request.path else defaults.minutes)
     voters = _count_voters(request, config, seat_map)
     research = "planned research angles"
     if len(angles) == 5:

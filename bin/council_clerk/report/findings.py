@@ -134,26 +134,25 @@ def format_where(item: Item) -> str:
 
 def describe_finding(finding: Finding, link: Link | None = None) -> list[Line]:
     """All that someone needs to understand a finding and to fix it. `link` leads to its place."""
-    item = finding.item
+    item, evidence = finding.item, finding.item.sources[0].evidence
     place = "" if link else as_sentence(format_where(item))
     told = [place, REPRODUCED_IN_WORDS.get(item.reproduction), *doubt_sentences(item)]
     return [
         Line("Where", " ".join(filter(None, told)), link=link),
         *lines_with_text(Line("Now", describe_standing(finding))),
-        *describe_fault(finding),
+        *describe_fault(item),
+        *lines_with_text(
+            Line("Seen when run", evidence.pointer if evidence.state == "EXECUTED-PASS" else ""),
+            Line("Fix" if finding.counts else "Proposed fix", item.action),
+        ),
         *lines_from_vote(finding),
     ]
 
 
-def describe_fault(finding: Finding) -> list[Line]:
-    """The input that shows a finding, what happens against what should, and the fix."""
-    item, evidence = finding.item, finding.item.sources[0].evidence
+def describe_fault(item: Item) -> list[Line]:
+    """The input that shows a finding, and what happens against what should."""
     return lines_with_text(
-        Line("Given", item.given),
-        Line("What happens", item.happens),
-        Line("Expected", item.should),
-        Line("Seen when run", evidence.pointer if evidence.state == "EXECUTED-PASS" else ""),
-        Line("Fix" if finding.counts else "Proposed fix", item.action),
+        Line("Given", item.given), Line("What happens", item.happens), Line("Expected", item.should)
     )
 
 

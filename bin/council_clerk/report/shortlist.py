@@ -100,14 +100,15 @@ def _cause_blocks(run: RunFacts, group: Sequence[Finding], shows_proof: bool) ->
         # Voters never saw this fix, so their note on the proposed one would only confuse.
         blocks += [*lines_from_vote(lead, with_note=False), *_rule_lines(run, lead)]
     else:
-        lines = [place, *standing, *describe_fault(lead), *lines_from_vote(lead)]
-        if lead.shared_cause:
-            lines.append(describe_cause(lead.shared_cause))
+        fix = [Line("Fix", lead.item.action)]
+        if cause := lead.shared_cause:
+            fix = [Line("Cause", cause.cause), Line("Fix", cause.fix)]
+        lines = [place, *standing, *describe_fault(lead.item), *fix, *lines_from_vote(lead)]
         blocks.append(Bullets(lines + _rule_lines(run, lead)))
         blocks += _proof_blocks(lead) if shows_proof else []
     if others:
         lines = [_sharer_line(finding) for finding in others]
-        blocks += [Line("", "The same cause is behind:"), Bullets(lines)]
+        blocks += [Line("", "The same cause, and the same fix:"), Bullets(lines)]
     return blocks
 
 

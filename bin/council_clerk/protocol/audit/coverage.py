@@ -40,13 +40,13 @@ def count_parts(diff: str, at_least: int) -> int:
         return 0
     weight = size + LEAST_FILE_BYTES * diff.count("\ndiff --git ")
     # A very long line cannot be cut, so more seats than pieces would only read it again.
-    pieces = sum(len(cut_file(file)) for file in files_in(diff))
+    pieces = sum(len(_cut_file(file)) for file in files_in(diff))
     return max(at_least, min(MOST_PARTS, pieces, math.ceil(weight / PART_BYTES)))
 
 
 def split_diff(diff: str, count: int) -> list[Part]:
     """Deals a diff into exactly `count` parts of like size, keeping neighbours together."""
-    pieces = [piece for file in files_in(diff) for piece in cut_file(file)]
+    pieces = [piece for file in files_in(diff) for piece in _cut_file(file)]
     weights = [len(piece.diff.encode()) + LEAST_FILE_BYTES for piece in pieces]
     total, before = sum(weights), 0
     parts = [Part() for _ in range(count)]
@@ -108,7 +108,7 @@ def sort_by_coverage(
     return [path for path in given if path not in unread], unread
 
 
-def cut_file(file: FileDiff) -> list[Part]:
+def _cut_file(file: FileDiff) -> list[Part]:
     """One file's diff in pieces of at most PIECE_BYTES, each under the file's own header."""
     bodies = [""]
     for hunk in file.hunks:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from ...model import Dismissal
+from ...text import count_of
 from ..desk import Answer, Desk, Task
 from ..forms import NONE, Form
 from ..prompts import as_data
@@ -21,7 +22,7 @@ from .steps import DISCUSSION, SECONDS_PER_ITEM, most_batches
 from .values import can_be_run, places_of
 
 MOST_DISMISSALS = 60  # shown to one seat
-FINDINGS_A_MINUTE = 10
+FINDINGS_A_MINUTE = 15
 CHECKED_AT_ONCE = 20  # a check takes about twice as long as a vote, so its batches are smaller
 
 
@@ -94,7 +95,7 @@ def _discussion_task(
         hunks="" if prompter.brief_has_diff else prompter.hunks_section(places),
         angles=as_data(angles),
         candidates=as_data(shown),
-        minutes=max(2, len(batch) // FINDINGS_A_MINUTE),
+        time=count_of(max(1, len(batch) // FINDINGS_A_MINUTE) + writes_up, "minute"),
         rerun=fill("rerun", folder=plan.proofs_folder) if files else "",
         origin=fill("origin") if plan.reviews_a_change else "",
         dismissals=fill("dismissals", dismissals=as_data(dismissals)) if dismissals else "",

@@ -143,7 +143,7 @@ class BallotEntry:
     """Only the form that voters are shown. `voting` reads what they send."""
 
     item: Annotated[int, Ask("item number", needed=True)]
-    checked: Annotated[str, Ask("what you checked yourself; 20 words", needed=True)]
+    checked: Annotated[str, Ask("what you checked yourself; 12 words", needed=True)]
     vote: Annotated[str, Ask(needed=True, choices=("APPROVE", "REJECT", "QUALIFY"))]
     criteria: Annotated[list[str], Ask("REJECT only", choices=CRITERIA)]
     reason: Annotated[str, Ask("REJECT only: one sentence")]

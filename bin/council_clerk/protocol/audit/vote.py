@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ...masking import mask_secrets
+from ...text import count_of
 from ...voting.ballots import read_ballot
 from ...voting.tally import decide_item
 from ...voting.votes import Vote
@@ -21,7 +22,7 @@ from .replies import MATERIAL, BallotPaper, Resolutions
 from .steps import RESOLVE, SECONDS_PER_ITEM, VOTE, most_batches
 from .values import Item, at_least
 
-ITEMS_A_MINUTE = 15
+ITEMS_A_MINUTE = 25
 
 
 def hold_vote(desk: Desk, docket: Docket) -> None:
@@ -69,7 +70,7 @@ class _Ballot:
             VOTE.name,
             seat,
             form,
-            time="a minute" if len(items) < 2 * ITEMS_A_MINUTE else "three minutes",
+            time=count_of(max(1, len(items) // ITEMS_A_MINUTE), "minute"),
             criteria=fill("criteria"),
             rating=fill("rating", severities=fill("severities")) if asks_severity else "",
             findings=as_data({"angles": summaries, "discussion": self._docket.discussion}),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 
-from ...diffs import files_in
+from ...diffs import files_in, format_hunk
 from ...masking import MASK
 from ...model import Difference
 from ...text import in_fence
@@ -38,7 +38,7 @@ def fit_diff(diff: str) -> tuple[coverage.Part, list[str]]:
     """As many whole files of a diff as one seat can take, and the names of the others."""
     shown, too_large = coverage.Part(), []
     for file in files_in(diff):
-        text = "".join(piece.diff for piece in coverage.cut_file(file))
+        text = "\n".join([file.header, *map(format_hunk, file.hunks), ""])
         if len((shown.diff + text).encode()) > MOST_DIFF_BYTES:
             too_large.append(file.path)
         else:
