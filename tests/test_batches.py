@@ -46,7 +46,7 @@ def test_150_candidates_are_each_checked_once_and_voted_on_by_every_voter(counci
     result = long_audit(council, each=50)
     places = sorted(entry["where"] for entry in result["items"])
     assert (len(set(places)), result["answer"]) == (150, "150 findings kept (150 medium).")
-    assert [len(step) for step in council.steps] == [3, 4, 1, 12]
+    assert [len(step) for step in council.steps] == [3, 6, 1, 12]
     for seat in ("discuss", "voter-1", "voter-2", "voter-3"):
         batches = [places_in(text) for call, text in council.prompts.items() if seat in call]
         assert max(map(len, batches)) <= 40 and sorted(sum(batches, [])) == places
@@ -113,12 +113,14 @@ def test_the_proofs_of_all_batches_are_on_disk_at_once(council):
         return "{" if call == "discuss" else None
 
     long_audit(council, script=script)
-    assert counts == {"discuss": 60, "discuss-batch-2": 60, "discuss.2": 60}
+    assert counts == dict.fromkeys(
+        ["discuss", "discuss-batch-2", "discuss-batch-3", "discuss.2"], 60
+    )
 
 
 def test_what_two_batches_add_is_all_kept_with_its_own_cause(council):
     def script(call, reply):
-        if call.startswith("discuss"):
+        if call in ("discuss", "discuss-batch-2"):
             added = dict.fromkeys(("title", "where", "action", "falsifier", "recipe"), call)
             evidence = {"state": "PLANNED", "pointer": "Not run."}
             added.update(severity="high", status="SURVIVES", evidence=evidence)

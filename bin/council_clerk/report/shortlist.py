@@ -57,11 +57,18 @@ def choose_shortlist(listed: Sequence[Finding]) -> Shortlist:
         if (place < room and deserves_room) or (is_written_up and place < ALL_NAMED_UP_TO):
             whole.append(group)
         else:
-            others += group
-    others = most_serious_first(others)
-    named = LINES_IN_LONG_LIST if is_long else len(others)
+            others.append(group)
     whole.sort(key=lambda group: group[0].number)
-    return Shortlist(whole, in_number_order(others[:named]), others[named:], is_long)
+    named, counted = [], []
+    for place, group in enumerate(others):
+        if not is_long:
+            named += group
+        elif place < LINES_IN_LONG_LIST:
+            named.append(group[0])
+            counted += group[1:]
+        else:
+            counted += group
+    return Shortlist(whole, in_number_order(named), most_serious_first(counted), is_long)
 
 
 def _group_by_cause(ranked: Sequence[Finding]) -> list[list[Finding]]:
