@@ -170,19 +170,21 @@ def _describe_coverage(run: RunFacts, findings: Findings) -> str:
 
 
 def _describe_rejections(listed: Sequence[Finding]) -> str:
-    """Counts the rejected items, and names any of weight that most voters did not reject."""
-    rejected = [finding.item for finding in listed if finding.standing is None]
-    if not rejected:
-        return ""
-    narrowly = []
-    for item in rejected:
+    """Tells of the rejected items of any weight, and names those that most voters did not reject.
+
+    A rejected low one asks nothing of the reader, and is left to the full report.
+    """
+    rejected, narrowly = [], []
+    for item in (finding.item for finding in listed if finding.standing is None):
+        if at_least(item.worst_rating, "medium"):
+            rejected.append(item)
         if item.votes and not item.most_rejected and at_least(item.severity, "medium"):
             narrowly.append(item.item)
     sentence = f"{count_of(len(rejected), 'suggested problem')} did not hold up."
     if len(rejected) <= REJECTED_NAMED:
         sentence = " ".join(map(_say_why_rejected, rejected))
     if narrowly:
-        sentence += f" Only a minority voted against {format_numbers(narrowly)}."
+        sentence += f" Only a minority voted against {format_numbers(narrowly)} of the full report."
     return sentence
 
 

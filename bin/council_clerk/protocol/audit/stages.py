@@ -41,9 +41,8 @@ def _collate_items(desk: Desk, docket: Docket) -> None:
     Refuted candidates are merged with nothing, so that none can take a sound one down with it.
     """
     entries, refuted = {}, []
-    for key, candidate in docket.candidates.items():
-        if key not in docket.duplicates:  # it has no status, or goes with the one checked
-            continue
+    for key in docket.duplicates:  # each finding that Stage 3 checked, in its order of harm
+        candidate = docket.candidates[key]
         if candidate.status == REFUTED:
             refuted.append([key])
         else:
