@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from council_clerk.report.findings import REPRODUCTION_IN_WORDS
+from council_clerk.report.findings import REPRODUCED_IN_WORDS, UNREPRODUCED_IN_WORDS
 from support.audits import LENSES, audit, item, one_finding
 from support.runs import held, serving
 from support.seats import answer
@@ -38,7 +38,8 @@ def test_the_report_says_how_far_a_finding_was_reproduced(council, evidence, rer
     scripts = one_finding(proof=PROOF, **evidence)
     result = audit(council, discuss=assessing(n0={"rerun": rerun}), **scripts)
     assert item(result, 1)["reproduction"] == told
-    assert REPRODUCTION_IN_WORDS[told] in result["summary"]
+    assert (REPRODUCED_IN_WORDS | UNREPRODUCED_IN_WORDS)[told] in council("report").out
+    assert UNREPRODUCED_IN_WORDS.get(told, "was reproduced, unless") in result["summary"]
     assert item(result, 1)["proof"] == ("" if rerun in ("BROKEN", "OK") else PROOF)
 
 

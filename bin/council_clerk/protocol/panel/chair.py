@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...text import in_fence
+from ...text import count_words, in_fence
 from ..desk import Desk, Task
 from ..forms import Form
 from ..prompts import Prompter, as_data
@@ -19,7 +19,7 @@ from .steps import CHAIR
 from .values import ABSTAIN, Account, Advice, Verdict
 from .views import chair_view, options_shown_to
 
-MOST_EDITS = 6
+MOST_EDITS = 8
 
 
 def chair_task(desk: Desk, minutes: Minutes, ruling: Verdict) -> Task[Account]:
@@ -56,7 +56,8 @@ def numbered_drafts(prompter: Prompter, drafts: Sequence[str]) -> str:
     """The drafts as the chair reads them: fenced, and numbered from 1."""
     shown = []
     for number, draft in enumerate(drafts, 1):
-        shown.append(prompter.fill("chair-draft", number=number, text=in_fence(draft)))
+        words, text = count_words(draft), in_fence(draft)
+        shown.append(prompter.fill("chair-draft", number=number, words=words, text=text))
     return "\n\n".join(shown)
 
 
