@@ -171,7 +171,7 @@ def test_a_shared_cause_names_only_findings_that_count():
     causes = [RootCause("No key.", "Add one.", [3, 2, 1])]
     summary = show(replace(result, outcome=replace(result.outcome, causes=causes)))
     assert "- **Cause:** No key.\n- **Fix:** Add one.\n" in summary
-    assert re.findall(r"^(##|-) \**(\d)\.", summary, re.M) == [("##", "1"), ("-", "3"), ("-", "2")]
+    assert "## 1, 3. " in summary and "**Other effects of this fault:** #3: " in summary
     assert summary.index("Also worth knowing") < summary.index("**2. ")
 
 

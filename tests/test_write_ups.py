@@ -101,7 +101,7 @@ ONE_CAUSE = [{"ids": ["A1-i1", "A1-i3"], "cause": "An index is off.", "fix": "Dr
 def test_findings_of_one_cause_are_told_once_and_numbered_together(council):
     statuses = [{"write_up": WRITE_UP}, {"write_up": "Another."}, {"severity": "low"}]
     summary = written(council, *statuses, causes=ONE_CAUSE)
-    assert re.findall(r"(?m)^(##|-) \**(\d)\.", summary) == [("##", "1"), ("-", "2"), ("##", "3")]
+    assert re.findall(r"(?m)^## (\S+)\. ", summary) == ["1\N{EN DASH}2", "3"]
     assert summary.count("It skips") == 1 and "Action" not in summary
     assert summary.index("(low)") < summary.index("Another.")
 

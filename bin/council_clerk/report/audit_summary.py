@@ -170,39 +170,40 @@ def _describe_coverage(run: RunFacts, findings: Findings) -> str:
 
 
 def _describe_rejections(listed: Sequence[Finding]) -> str:
-    """Tells of the rejected items of any weight, and names those that most voters did not reject.
+    """Tells of the rejected items that a reader might still want to weigh.
 
-    A rejected low one asks nothing of the reader, and is left to the full report.
+    Those are the serious ones, and the medium ones that most voters did not reject.
     """
-    rejected, narrowly = [], []
+    told = []
     for item in (finding.item for finding in listed if finding.standing is None):
-        if at_least(item.worst_rating, "medium"):
-            rejected.append(item)
-        if item.votes and not item.most_rejected and at_least(item.severity, "medium"):
-            narrowly.append(item.item)
-    sentence = f"{count_of(len(rejected), 'suggested problem')} did not hold up."
-    if len(rejected) <= REJECTED_NAMED:
-        sentence = " ".join(map(_say_why_rejected, rejected))
-    if narrowly:
-        sentence += f" Only a minority voted against {format_numbers(narrowly)} of the full report."
-    return sentence
+        is_narrow = bool(item.votes) and not item.most_rejected
+        if item.is_serious or (is_narrow and at_least(item.severity, "medium")):
+            told.append(item)
+    if len(told) <= REJECTED_NAMED:
+        return " ".join(map(_say_why_rejected, told))
+    numbers = format_numbers([item.item for item in told])
+    return f"{numbers} in the full report, which were serious or fell to a minority's veto."
 
 
 def _say_why_rejected(item: Item) -> str:
     """A rejected item's title, and the first reason that was given against it."""
     vetoes = item.cast("REJECT")
-    return f'"{item.title.rstrip(".")}": {as_sentence(vetoes[0].text if vetoes else item.reason)}'
+    reason = as_sentence(vetoes[0].text if vetoes else item.reason)
+    if vetoes and not item.most_rejected:
+        reason += " Only a minority voted against it."
+    return f'"{item.title.rstrip(".")}": {reason}'
 
 
 def current_overview(findings: Findings) -> str:
     """Stage 3's overview, unless the vote or anything since may have made it untrue.
 
-    It tells only what matters most, so it outlives what becomes of a low finding.
+    It tells only what matters most, so it outlives what becomes of the lesser findings.
     """
+    bar = "high" if any(item.is_serious for item in findings.items) else "medium"
     for finding in list_findings(findings):
-        if not at_least(finding.item.worst_rating, "medium"):
-            continue
-        if finding.is_closed or finding.item.from_check or not _vote_bore_out(finding):
+        is_as_written = not finding.is_closed and _vote_bore_out(finding)
+        matters = at_least(finding.item.worst_rating, bar)
+        if finding.item.from_check or (matters and not is_as_written):
             return ""
     return "" if findings.now.changed else findings.overview
 

@@ -96,27 +96,28 @@ def finding_blocks(run: RunFacts, listed: Sequence[Finding]) -> list[Block]:
 
 
 def _cause_blocks(run: RunFacts, group: Sequence[Finding], shows_proof: bool) -> list[Block]:
-    """One cause: its worst finding whole, and then a line for each of the others."""
+    """One cause, told through its worst finding, with the others as its further effects."""
     lead, *others = group
-    place = Line("Where", _describe_place(lead))
-    standing = lines_with_text(Line("Now", describe_standing(lead)))
-    blocks: list[Block] = [Heading(2, lead.headline)]
-    write_ups = [finding.item.write_up for finding in group if finding.item.write_up]
-    if write_ups:
-        blocks += [place, *standing, *markdown_blocks("\n\n".join(write_ups))]
+    numbers = [finding.number for finding in group]
+    label = ", ".join(map(str, numbers))
+    if others and numbers == list(range(numbers[0], numbers[-1] + 1)):
+        label = f"{numbers[0]}\N{EN DASH}{numbers[-1]}"
+    heading = Heading(2, f"{label}. {lead.title_and_marks}")
+    opening = lines_with_text(
+        Line("Where", _describe_place(lead)),
+        Line("Now", describe_standing(lead)),
+        Line("Other effects of this fault", " ".join(map(_describe_effect, others))),
+    )
+    if write_ups := [finding.item.write_up for finding in group if finding.item.write_up]:
         # Voters never saw this fix, so their note on the proposed one would only confuse.
-        blocks += [*lines_from_vote(lead, with_note=False), *_rule_lines(run, lead)]
-    else:
-        fix = [Line("Fix", lead.item.action)]
-        if cause := lead.shared_cause:
-            fix = [Line("Cause", cause.cause), Line("Fix", cause.fix)]
-        lines = [place, *standing, *describe_fault(lead.item), *fix, *lines_from_vote(lead)]
-        blocks.append(Bullets(lines + _rule_lines(run, lead)))
-        blocks += _proof_blocks(lead) if shows_proof else []
-    if others:
-        lines = [_sharer_line(finding) for finding in others]
-        blocks += [Line("", "The same cause, and the same fix:"), Bullets(lines)]
-    return blocks
+        closing = lines_from_vote(lead, with_note=False) + _rule_lines(run, lead)
+        return [heading, *opening, *markdown_blocks("\n\n".join(write_ups)), *closing]
+    fix = [Line("Fix", lead.item.action)]
+    if cause := lead.shared_cause:
+        fix = [Line("Cause", cause.cause), Line("Fix", cause.fix)]
+    lines = [*opening, *describe_fault(lead.item), *fix, *lines_from_vote(lead)]
+    proof = _proof_blocks(lead) if shows_proof else []
+    return [heading, Bullets(lines + _rule_lines(run, lead)), *proof]
 
 
 def _describe_place(finding: Finding) -> str:
@@ -124,11 +125,11 @@ def _describe_place(finding: Finding) -> str:
     return " ".join([as_sentence(format_where(finding.item)), *doubt_sentences(finding.item)])
 
 
-def _sharer_line(finding: Finding) -> Line:
-    """A finding whose cause and fix have just been told: its place, and anything against it."""
-    told = [_describe_place(finding), describe_standing(finding)]
+def _describe_effect(finding: Finding) -> str:
+    """A finding that is told under another: its title, its place, and anything against it."""
+    told = [f"{finding.title_and_marks}, at {_describe_place(finding)}", describe_standing(finding)]
     told += [f"{line.label}: {line.text}" for line in lines_from_vote(finding, with_note=False)]
-    return Line(finding.headline, " ".join(filter(None, told)))
+    return " ".join(filter(None, [f"#{finding.number}:", *told]))
 
 
 def _proof_blocks(finding: Finding) -> list[Block]:
