@@ -140,7 +140,7 @@ def test_law_7_no_approve_over_an_unresolved_material_counterexample(council):
 def test_a_material_item_is_never_kept_and_is_listed_with_its_check(council):
     result = audit(council, first=[QUALIFY] * 5, statuses={"A1-i1": "UNRESOLVED MATERIAL"})
     assert item(result, 1)["decision"] == "REJECTED" and "resolve" not in council.prompts
-    assert item(result, 1)["open"] and "To settle it:** run the restore drill" in result["summary"]
+    assert item(result, 1)["open"] and "to settle it:** run the restore drill" in result["summary"]
     assert (
         item(result, 1)["title"].rstrip(".")
         in council("report").out.split("## Needs a Check or an Answer")[1].split("\n## ")[0]

@@ -147,7 +147,7 @@ def test_every_format_takes_standing_from_now_alone():
 def test_what_limits_a_verdict_comes_first(now, verdict, told):
     result = make_result([], **now)
     for form in ("summary", "comment"):
-        opening = show(result, form).split("About this review")[0]
+        opening = show(result, form).split("AI reviewer")[0]
         assert f"**This review is {verdict}. No problems found.**" in opening and told in opening
     [invocation] = json.loads(show(result, "sarif"))["runs"][0]["invocations"]
     assert not invocation["executionSuccessful"] and told in str(invocation)

@@ -81,8 +81,9 @@ def test_duplicates_are_checked_once_and_voted_on_once(council):
     assert (
         merged["sources"][1]["title"] not in council.prompts["voter-1"] + council.prompts["collate"]
     )
-    assert result["beyond_generalist"] == [1, 2] and result["sent_back"] == []
-    assert "the others added #1 and #2 to the generalist's findings" in council("report").out
+    assert merged["item"] == 1  # within a severity, the order is Stage 3's
+    assert result["beyond_generalist"] == [2, 3] and result["sent_back"] == []
+    assert "the others added #2 and #3 to the generalist's findings" in council("report").out
 
 
 def test_five_angles_leave_no_room_for_a_generalist(council):
@@ -94,11 +95,10 @@ def test_five_angles_leave_no_room_for_a_generalist(council):
 def test_findings_with_one_cause_are_named_together_and_voted_on_apart(council):
     cause = {"ids": ["A1-i2", "A3-i1", "A9-i9"], "cause": "pay() has no lock", "fix": "Lock it."}
     result = audit(council, discuss=lambda reply: reply.update(causes=[cause]))
-    assert (
-        "One cause behind #2 and #5:** pay() has no lock. To fix them together: Lock it."
-        in result["summary"]
-    )
-    assert len(item(result, 2)["votes"]) == len(item(result, 5)["votes"]) == 5
+    assert "## 2\N{EN DASH}3. " in result["summary"]
+    assert "**Cause:** pay() has no lock\n- **Fix:** Lock it." in result["summary"]
+    assert [item(result, number)["proposed_by"] for number in (2, 3)] == [["A1-i2"], ["A3-i1"]]
+    assert len(item(result, 2)["votes"]) == len(item(result, 3)["votes"]) == 5
 
 
 def test_the_summary_keeps_to_two_screens_and_cuts_no_text(council):

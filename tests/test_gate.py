@@ -174,7 +174,7 @@ def test_a_retry_cannot_put_another_finding_in_the_place_of_a_sound_one(council)
 def test_an_item_that_fell_on_its_conditions_is_open_and_can_be_reopened(council):
     old = audit(council, voters=3, first=[APPROVE, APPROVE, QUALIFY], **one_finding())
     assert (item(old, 1)["decision"], item(old, 1)["open"]) == ("REJECTED", True)
-    assert "To settle it:** run the restore drill." in old["summary"]
+    assert "to settle it:** run the restore drill." in old["summary"]
     new = council.host(old["run"], "--gate", "The drill lost a row.", command="reopen")
     assert (item(new, 1)["decision"], new["code"]) == ("KEPT", 4)
 

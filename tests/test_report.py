@@ -119,7 +119,7 @@ def test_the_panel_report_has_every_section_below_its_summary(council):
 def test_the_audit_report_puts_the_outcome_first(council):
     result = council.host(*ANGLES, "Review it")
     report = council("report").out
-    assert re.findall("^## (.*)", report.split("## About this review")[1], re.M) == [
+    assert re.findall("^## (.*)", report.split("AI reviewers wrote this")[1], re.M) == [
         "Outcome", "Kept Items", "Needs a Check or an Answer", "Rejected Items", "Unverified Items",
         "Stage Notes", "Audit Appendix",
     ]  # fmt: skip
