@@ -95,7 +95,7 @@ def _discussion_task(
         hunks="" if prompter.brief_has_diff else prompter.hunks_section(places),
         angles=as_data(angles),
         candidates=as_data(shown),
-        time=count_of(max(1, len(batch) // FINDINGS_A_MINUTE) + writes_up, "minute"),
+        time=count_of(max(1, len(batch) // FINDINGS_A_MINUTE) + 3 * writes_up, "minute"),
         rerun=fill("rerun", folder=plan.proofs_folder) if files else "",
         origin=fill("origin") if plan.reviews_a_change else "",
         dismissals=fill("dismissals", dismissals=as_data(dismissals)) if dismissals else "",
