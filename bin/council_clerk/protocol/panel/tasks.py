@@ -21,6 +21,7 @@ from .views import (
     final_round_view,
     opening_view,
     options_shown_to,
+    own_opening_view,
 )
 
 PREFIXES = {OPENING: "r1", CROSS: "r2", CLOSING: "r2", COUNTERFACTUAL: "cf", FINAL: "r3"}
@@ -100,7 +101,7 @@ class MemberTasks:
             check,
             drafters=fill("drafters", choices=as_data(outside)) if outside else "",
             analyses=as_data({label: opening_view(said) for label, said in peers.items()}),
-            own=as_data(opening_view(own)),
+            own=as_data(own_opening_view(own)),
             exchange=exchange,
             challenged=challenged,
             engage="the other member" if len(peers) == 1 else "two different members",

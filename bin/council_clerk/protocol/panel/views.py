@@ -62,6 +62,11 @@ def challenge_to(name: str, said: Statement) -> str:
     return said.disagree.text if said.disagree and said.disagree.member == name else ""
 
 
+def own_opening_view(said: Statement) -> View:
+    """A member's own Round 1, as a reminder of where it stood and what it has already claimed."""
+    return {**opening_view(said), "analysis": [], "citations": []}
+
+
 def final_round_view(minutes: Minutes, speaker: str, reader_name: str) -> View:
     """Where a member stands after Round 2 and why, for a reader who is about to vote."""
     said = minutes.latest_statements()[speaker]
