@@ -346,7 +346,7 @@ def test_a_later_seat_is_sent_only_what_its_job_needs(council):
     def readers_of(text):
         return [call for call, prompt in council.prompts.items() if text in prompt]
 
-    assert readers_of(analysis) == [f"r2-{member}" for member in TRIAD]
+    assert readers_of(analysis) == [f"r2-{member}" for member in TRIAD[1:]]
     assert readers_of(challenge["text"]) == ["r2-ada", "r3-ada", "chair"]
 
 

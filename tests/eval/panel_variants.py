@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import workspace
 
@@ -14,12 +15,14 @@ sys.path.insert(0, str(workspace.HERE.parents[1] / "bin"))
 from council_clerk import bundle
 from council_clerk.engine.intake import recorded_attempt
 from council_clerk.engine.result import result_of
-from council_clerk.protocol.desk import Attempt, Desk, Waiting
+from council_clerk.protocol.desk import Attempt, Desk, Task, Waiting
 from council_clerk.protocol.forms import Form, placeholder_shape
-from council_clerk.protocol.panel.chair import MOST_EDITS, numbered_drafts
+from council_clerk.protocol.panel import rounds
+from council_clerk.protocol.panel.chair import MOST_EDITS, chair_task, numbered_drafts
 from council_clerk.protocol.panel.drafts import apply_edits, place_edits
+from council_clerk.protocol.panel.minutes import Minutes
 from council_clerk.protocol.panel.steps import DRAFT_SEATS
-from council_clerk.protocol.panel.values import Account, Advice
+from council_clerk.protocol.panel.values import Account, Advice, Verdict
 from council_clerk.protocol.replay import replay_protocol
 from council_clerk.protocol.replies import parse_reply
 from council_clerk.record.run import Run
@@ -73,12 +76,12 @@ class FinishedPanel:
         for call, event in self.run.settled.items():
             if call not in CHAIR_CALLS:
                 attempts[call] = recorded_attempt(self.run, event)
-        for seat in DRAFT_SEATS[1:]:
-            attempts[seat] = Attempt(failure="left out", may_retry=False)
         for call in CHAIR_CALLS:
             if (saved := folder / f"{call}.json").exists():
                 attempts[call] = Attempt(text=workspace.read(saved))
-        outcome = replay_protocol(self.desk, attempts, {})
+        # The other drafts may have shaped the ballot, so they go only when the chair sits.
+        with mock.patch.object(rounds, "chair_task", _chair_of_first_draft):
+            outcome = replay_protocol(self.desk, attempts, {})
         if isinstance(outcome, Waiting):
             if outcome.calls[0].id not in CHAIR_CALLS:
                 raise workspace.Refusal(f"{self.run.folder} was made by another protocol")
@@ -136,6 +139,12 @@ class FinishedPanel:
     def _chair_bytes(self, prompt: str) -> int:
         """The size of a chair's prompt as this run would have sent it."""
         return len((prompt + self.run.dispatches["chair"].handoff).encode())
+
+
+def _chair_of_first_draft(desk: Desk, minutes: Minutes, ruling: Verdict) -> Task[Account]:
+    """The product's own task for the chair, once every draft but the first is gone."""
+    del minutes.drafts[1:]
+    return chair_task(desk, minutes, ruling)
 
 
 def _editing_form(draft_count: int) -> Form[Account]:
