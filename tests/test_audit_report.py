@@ -61,7 +61,7 @@ def test_a_short_summary_has_each_finding_whole_and_no_jargon():
     summary = show(make_result(items[::-1]))
     assert (
         summary.splitlines()[2] == "**5 problems to fix: 2 critical, 1 high, 1 medium and 1 low. "
-        "Before merging, fix those rated medium or above.**"
+        "Do not merge it until you have fixed those rated medium or above.**"
     )
     assert re.findall(r"^## (\d+)\.", summary, re.M) == ["1", "2", "3", "4", "5"]
     for text in (items[0].given, items[0].happens, items[0].should):
@@ -171,7 +171,7 @@ def test_a_shared_cause_names_only_findings_that_count():
     causes = [RootCause("No key.", "Add one.", [3, 2, 1])]
     summary = show(replace(result, outcome=replace(result.outcome, causes=causes)))
     assert "- **Cause:** No key.\n- **Fix:** Add one.\n" in summary
-    assert "## 1, 3. " in summary and "**Other effects of this fault:** #3: " in summary
+    assert "The same cause is behind:\n\n- **3. " in summary
     assert summary.index("Also worth knowing") < summary.index("**2. ")
 
 

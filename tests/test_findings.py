@@ -95,7 +95,7 @@ def test_five_angles_leave_no_room_for_a_generalist(council):
 def test_findings_with_one_cause_are_named_together_and_voted_on_apart(council):
     cause = {"ids": ["A1-i2", "A3-i1", "A9-i9"], "cause": "pay() has no lock", "fix": "Lock it."}
     result = audit(council, discuss=lambda reply: reply.update(causes=[cause]))
-    assert "## 2\N{EN DASH}3. " in result["summary"]
+    assert "The same cause is behind:\n\n- **3. " in result["summary"]
     assert "**Cause:** pay() has no lock\n- **Fix:** Lock it." in result["summary"]
     assert [item(result, number)["proposed_by"] for number in (2, 3)] == [["A1-i2"], ["A3-i1"]]
     assert len(item(result, 2)["votes"]) == len(item(result, 3)["votes"]) == 5

@@ -101,9 +101,43 @@ ONE_CAUSE = [{"ids": ["A1-i1", "A1-i3"], "cause": "An index is off.", "fix": "Dr
 def test_findings_of_one_cause_are_told_once_and_numbered_together(council):
     statuses = [{"write_up": WRITE_UP}, {"write_up": "Another."}, {"severity": "low"}]
     summary = written(council, *statuses, causes=ONE_CAUSE)
-    assert re.findall(r"(?m)^## (\S+)\. ", summary) == ["1\N{EN DASH}2", "3"]
+    assert re.findall(r"(?m)^(##|-) \**(\d)\.", summary) == [("##", "1"), ("-", "2"), ("##", "3")]
     assert summary.count("It skips") == 1 and "Action" not in summary
     assert summary.index("(low)") < summary.index("Another.")
+
+
+def test_a_finding_with_its_own_write_up_keeps_its_place_by_severity(council):
+    statuses = [{"write_up": "First."}, {"write_up": "Second."}, {"write_up": "Third."}]
+    summary = written(council, *statuses, causes=ONE_CAUSE)
+    assert re.findall(r"(?m)^(?:## (\d)\.|(\w+)\.$)", summary) == [
+        ("1", ""), ("", "First"), ("2", ""), ("", "Second"), ("3", ""), ("", "Third"),
+    ]  # fmt: skip
+
+
+PATCH = "All tests pass with this.\n\n```diff\n-first = 2\n+first = 3\n \n```"
+
+
+def test_the_patch_that_was_tried_is_given_until_the_files_change(council):
+    written(council, {"write_up": WRITE_UP}, combined_fix=PATCH)
+    assert "first = 3" not in council.prompts["voter-1"]
+    for form in ("summary", "md", "comment", "html"):
+        assert council("report", "--format", form).out.count("+first = 3") == 1
+    assert "-first = 2\n+first = 3\n \n```" in council("report", "--format", "summary").out
+    (council.project / "app.py").write_text("first = 4\n")
+    assert "first = 3" not in council("report", "--format", "summary").out
+
+
+def test_the_patch_says_which_of_its_findings_fell(council):
+    lesser = {"write_up": "Another.", "severity": "low"}
+    summary = written(
+        council, {"write_up": WRITE_UP}, lesser, proposed="low", rejected=2, combined_fix=PATCH
+    )
+    assert "You can leave out any part that is for" in summary and "+first = 3" in summary
+
+
+def test_there_is_no_patch_when_nothing_is_to_be_fixed(council):
+    summary = written(council, {"write_up": "A."}, proposed="low", rejected=1, combined_fix=PATCH)
+    assert "first = 3" not in summary
 
 
 def test_a_finding_keeps_its_own_fix_when_the_write_up_that_covered_it_goes(council):

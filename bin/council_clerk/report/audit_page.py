@@ -34,6 +34,7 @@ def render_audit_page(
     # The sort is stable, so each group stays in number order.
     listed = sorted(list_findings(findings), key=lambda each: (not each.counts, not each.is_closed))
     about: list[Block] = [
+        *audit_summary.combined_fix_blocks(findings),
         *since,
         Heading(2, "About this review"),
         Bullets(audit_summary.about_lines(run, findings, closed_shown=0)),

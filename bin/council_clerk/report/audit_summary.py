@@ -37,6 +37,7 @@ FIRST_FORMAT_WITH_COVERAGE = 3
 def build_summary(run: RunFacts, findings: Findings, surroundings: Surroundings) -> list[Block]:
     """The whole summary, which ends with a command that can be pasted."""
     blocks = [*opening_blocks(run, findings), *finding_blocks(run, list_findings(findings))]
+    blocks += combined_fix_blocks(findings)
     if lines := _closing_lines(run, findings, CLOSED_SHOWN):
         blocks += [Heading(2, "Also worth knowing"), Bullets(lines)]
     return blocks + _next_step_blocks(run, findings, surroundings)
@@ -53,9 +54,21 @@ def opening_blocks(run: RunFacts, findings: Findings) -> list[Block]:
     )
     verdict = Line(f"{state_verdict(findings)} {_say_what_comes_first(run, findings)}".strip())
     blocks = [_title_heading(run), verdict, *list_of(lines)]
-    if overview := current_overview(findings):
+    if overview := _current_overview(findings):
         blocks += [Heading(2, "Overview"), *markdown_blocks(overview)]
     return blocks
+
+
+def combined_fix_blocks(findings: Findings) -> list[Block]:
+    """The patch that Stage 3 tried, for as long as the review stands as that seat saw it."""
+    counting = any(finding.counts for finding in list_findings(findings))
+    if not (counting and findings.combined_fix and _stands_as_written(findings)):
+        return []
+    blocks: list[Block] = [Heading(2, "The fixes as one patch")]
+    gone = [each for each in list_findings(findings) if each.item.write_up and not each.counts]
+    if titles := [f'"{finding.item.title.rstrip(".")}"' for finding in gone]:
+        blocks.append(Line("", f"You can leave out any part that is for {first_few(titles)}."))
+    return blocks + markdown_blocks(findings.combined_fix)
 
 
 def _say_if_reproduced(findings: Findings) -> str:
@@ -76,7 +89,7 @@ def _say_what_comes_first(run: RunFacts, findings: Findings) -> str:
         return "" if missing_coverage(findings.now) or findings.now.changed else "They can wait."
     if len(blocking) == len(counting):
         return "Do not merge it yet."
-    return f"Before merging, fix those rated {findings.now.fail_on} or above."
+    return f"Do not merge it until you have fixed those rated {findings.now.fail_on} or above."
 
 
 def state_verdict(findings: Findings) -> str:
@@ -194,18 +207,23 @@ def _say_why_rejected(item: Item) -> str:
     return f'"{item.title.rstrip(".")}": {reason}'
 
 
-def current_overview(findings: Findings) -> str:
-    """Stage 3's overview, unless the vote or anything since may have made it untrue.
+def _current_overview(findings: Findings) -> str:
+    """Stage 3's overview, unless the vote or anything since may have made it untrue."""
+    return findings.overview if _stands_as_written(findings) else ""
 
-    It tells only what matters most, so it outlives what becomes of the lesser findings.
+
+def _stands_as_written(findings: Findings) -> bool:
+    """Whether the files, and the findings that matter most, are as Stage 3 left them.
+
+    What becomes of a lesser finding does not change what that seat said of the whole.
     """
     bar = "high" if any(item.is_serious for item in findings.items) else "medium"
     for finding in list_findings(findings):
         is_as_written = not finding.is_closed and _vote_bore_out(finding)
         matters = at_least(finding.item.worst_rating, bar)
         if finding.item.from_check or (matters and not is_as_written):
-            return ""
-    return "" if findings.now.changed else findings.overview
+            return False
+    return not findings.now.changed
 
 
 def _vote_bore_out(finding: Finding) -> bool:
@@ -222,7 +240,7 @@ def _vote_bore_out(finding: Finding) -> bool:
 
 def _generalists_account(findings: Findings) -> str:
     """What the reviewer of the whole request says that it read, ran and found sound."""
-    if current_overview(findings):  # which says the same, after every reviewer has reported
+    if _current_overview(findings):  # which says the same, after every reviewer has reported
         return ""
     return "".join(angle.summary or "" for angle in findings.angles if angle.generalist)
 

@@ -52,7 +52,7 @@ def audit_parts(
 ) -> list[str]:
     """An audit's verdict with these findings, as passages of Markdown.
 
-    Room goes to the findings, their write-ups, then their evidence, the most serious first.
+    Room goes to the findings, their write-ups, the patch, then evidence, the most serious first.
     """
     opening = publish_blocks(audit_summary.opening_blocks(run, findings))
     causes = cause_lines(list_findings(findings))[:CAUSES_SHOWN]
@@ -66,8 +66,12 @@ def audit_parts(
     room -= _size_of(list(texts.values()))
     written = {number: text for number, text in fold_write_ups(findings).items() if number in texts}
     write_ups = _keep_what_fits(written, room)
+    room -= _size_of(list(write_ups.values()))
+    patch = publish_blocks(audit_summary.combined_fix_blocks(findings))
+    if _size_of(patch) > room:
+        patch = []
     folds = {each.number: fold_evidence(each) for each in ranked if each.number in texts}
-    folds = _keep_what_fits(folds, room - _size_of(list(write_ups.values())))
+    folds = _keep_what_fits(folds, room - _size_of(patch))
     notices = []
     if dropped := [finding for finding in shown if finding.number not in texts]:
         label = f"{count_of(len(dropped), 'finding')} left out, to fit a comment"
@@ -81,7 +85,7 @@ def audit_parts(
     parts = [*opening, *publish_blocks(notices)]
     for number in sorted(texts):
         parts += [each[number] for each in (texts, write_ups, folds) if number in each]
-    return parts + closing
+    return parts + patch + closing
 
 
 def lines_are_current(run: RunFacts, findings: Findings) -> bool:

@@ -63,14 +63,9 @@ class Finding(NamedTuple):
 
     @property
     def headline(self) -> str:
-        """Its number, title and marks."""
-        return f"{self.number}. {self.title_and_marks}"
-
-    @property
-    def title_and_marks(self) -> str:
-        """Its title and severity, and its state unless it is simply open."""
+        """Its number, title and severity, and its state unless it is simply open."""
         marks = self.severity if self.state == status.OPEN else f"{self.severity}, {self.state}"
-        return f"{self.item.title.rstrip('.')} ({marks})"
+        return f"{self.number}. {self.item.title.rstrip('.')} ({marks})"
 
     @property
     def can_rerun_proof(self) -> bool:

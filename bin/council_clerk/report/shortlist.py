@@ -1,6 +1,6 @@
 """The findings in a summary: a few whole, a few more in a line each, and the rest counted.
 
-Findings that share a cause are told as one, under the most serious of them.
+A finding with no write-up of its own is told under the most serious one that shares its cause.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from ..protocol.audit.values import at_least
 from ..protocol.result import RunFacts
 from ..text import count_of
 from .common import as_sentence
-from .document import Block, Bullets, Code, Heading, Line, lines_with_text
+from .document import Block, Bullets, Code, Heading, Line, lines_with_text, list_of
 from .findings import (
     Finding,
     count_by_severity,
@@ -53,8 +53,7 @@ def choose_shortlist(listed: Sequence[Finding]) -> Shortlist:
     whole, others = [], []
     for place, group in enumerate(groups):
         deserves_room = len(groups) <= room or at_least(group[0].severity, "medium")
-        is_written_up = any(finding.item.write_up for finding in group)
-        if (place < room and deserves_room) or (is_written_up and place < ALL_NAMED_UP_TO):
+        if (place < room and deserves_room) or (group[0].item.write_up and place < ALL_NAMED_UP_TO):
             whole.append(group)
         else:
             others.append(group)
@@ -72,12 +71,17 @@ def choose_shortlist(listed: Sequence[Finding]) -> Shortlist:
 
 
 def _group_by_cause(ranked: Sequence[Finding]) -> list[list[Finding]]:
-    """The findings in their given order, with those of one cause together at the first of them."""
-    groups: dict[int, list[Finding]] = {}
+    """The findings in their given order, each leading a group or joining its cause's first."""
+    groups: list[list[Finding]] = []
+    first_of_cause: dict[int, int] = {}
     for finding in ranked:
-        key = finding.shared_cause.items[0] if finding.shared_cause else finding.number
-        groups.setdefault(key, []).append(finding)
-    return list(groups.values())
+        cause = finding.shared_cause.items[0] if finding.shared_cause else finding.number
+        if cause in first_of_cause and not finding.item.write_up:
+            groups[first_of_cause[cause]].append(finding)
+        else:
+            first_of_cause.setdefault(cause, len(groups))
+            groups.append([finding])
+    return groups
 
 
 def finding_blocks(run: RunFacts, listed: Sequence[Finding]) -> list[Block]:
@@ -98,26 +102,23 @@ def finding_blocks(run: RunFacts, listed: Sequence[Finding]) -> list[Block]:
 def _cause_blocks(run: RunFacts, group: Sequence[Finding], shows_proof: bool) -> list[Block]:
     """One cause, told through its worst finding, with the others as its further effects."""
     lead, *others = group
-    numbers = [finding.number for finding in group]
-    label = ", ".join(map(str, numbers))
-    if others and numbers == list(range(numbers[0], numbers[-1] + 1)):
-        label = f"{numbers[0]}\N{EN DASH}{numbers[-1]}"
-    heading = Heading(2, f"{label}. {lead.title_and_marks}")
+    heading = Heading(2, lead.headline)
     opening = lines_with_text(
-        Line("Where", _describe_place(lead)),
-        Line("Now", describe_standing(lead)),
-        Line("Other effects of this fault", " ".join(map(_describe_effect, others))),
+        Line("Where", _describe_place(lead)), Line("Now", describe_standing(lead))
     )
-    if write_ups := [finding.item.write_up for finding in group if finding.item.write_up]:
+    effects = list_of([_effect_line(finding) for finding in others])
+    if effects:
+        effects.insert(0, Line("", "The same cause is behind:"))
+    if lead.item.write_up:
         # Voters never saw this fix, so their note on the proposed one would only confuse.
         closing = lines_from_vote(lead, with_note=False) + _rule_lines(run, lead)
-        return [heading, *opening, *markdown_blocks("\n\n".join(write_ups)), *closing]
+        return [heading, *opening, *markdown_blocks(lead.item.write_up), *closing, *effects]
     fix = [Line("Fix", lead.item.action)]
     if cause := lead.shared_cause:
         fix = [Line("Cause", cause.cause), Line("Fix", cause.fix)]
     lines = [*opening, *describe_fault(lead.item), *fix, *lines_from_vote(lead)]
     proof = _proof_blocks(lead) if shows_proof else []
-    return [heading, Bullets(lines + _rule_lines(run, lead)), *proof]
+    return [heading, Bullets(lines + _rule_lines(run, lead)), *proof, *effects]
 
 
 def _describe_place(finding: Finding) -> str:
@@ -125,11 +126,11 @@ def _describe_place(finding: Finding) -> str:
     return " ".join([as_sentence(format_where(finding.item)), *doubt_sentences(finding.item)])
 
 
-def _describe_effect(finding: Finding) -> str:
-    """A finding that is told under another: its title, its place, and anything against it."""
-    told = [f"{finding.title_and_marks}, at {_describe_place(finding)}", describe_standing(finding)]
+def _effect_line(finding: Finding) -> Line:
+    """A finding that is told under another: its place, and anything against it."""
+    told = [_describe_place(finding), describe_standing(finding)]
     told += [f"{line.label}: {line.text}" for line in lines_from_vote(finding, with_note=False)]
-    return " ".join(filter(None, [f"#{finding.number}:", *told]))
+    return Line(finding.headline, " ".join(filter(None, told)))
 
 
 def _proof_blocks(finding: Finding) -> list[Block]:

@@ -58,7 +58,7 @@ def _enter_discussion(docket: Docket, answer: Answer[Discussion]) -> None:
         contradictions=before.contradictions + found.contradictions,
         gaps=before.gaps + found.gaps,
     )
-    docket.overview = found.overview
+    docket.overview, docket.combined_fix = found.overview, found.combined_fix
     for entry in found.statuses:
         docket.assess(entry, could_run=answer.by_host)
     # Every batch calls its first addition D-i1. The clerk numbers them on across batches.
@@ -135,6 +135,7 @@ def _discussion_form(
         "dismissed_as": bool(dismissals),
         "write_up": writes_up,
         "overview": writes_up,
+        "combined_fix": writes_up,
     }
     form = Form(Discussion, DISCUSSION.name, [name for name in applies if not applies[name]])
     if ids:
@@ -180,7 +181,11 @@ def _review_discussion(
     faults: list[Fault] = []
     if earlier:
         first = earlier.value or Discussion()
-        found = replace(found, overview=found.overview or first.overview)
+        found = replace(
+            found,
+            overview=found.overview or first.overview,
+            combined_fix=found.combined_fix or first.combined_fix,
+        )
         candidates, faults = restore_candidates(candidates, first.candidates, earlier.faults)
         assessed = _assessed_ids(entries)
         for entry in first.statuses:

@@ -31,6 +31,7 @@ class Docket:
     dismissals: dict[str, Dismissal] = field(default_factory=dict)  # by the ID that Stage 3 sees
     discussion: Comparison = field(default_factory=Comparison)
     overview: str = ""
+    combined_fix: str = ""
     causes: list[SharedCause] = field(default_factory=list)
     collation: list[str] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)

@@ -40,6 +40,7 @@ def conclude_audit(desk: Desk, docket: Docket) -> Findings:
         angles=docket.angles,
         discussion=docket.discussion,
         overview=docket.overview,
+        combined_fix=docket.combined_fix,
         collation=docket.collation,
         solo=docket.solo,
         beyond_generalist=_items_beyond_generalist(docket, items),
@@ -154,8 +155,9 @@ def _renumber_as_shown(docket: Docket, items: list[Item]) -> list[Item]:
     counting.sort(key=lambda item: (not item.first_standing().is_open, item.rank, item.item))
     still_open = [item for item in counting if item.first_standing().is_open]
     places = {item.item: place for place, item in enumerate(counting)}
+    told_apart = {item.item for item in counting if item.write_up}
     for cause in _root_causes(docket, still_open):
-        places.update(dict.fromkeys(cause.items, places[cause.items[0]]))
+        places.update(dict.fromkeys(set(cause.items) - told_apart, places[cause.items[0]]))
     counting.sort(key=lambda item: places[item.item])
     others = sorted({item.item for item in items} - {item.item for item in counting})
     in_order = [item.item for item in counting] + others

@@ -136,6 +136,7 @@ class Discussion(Comparison):
     causes: Annotated[list[SharedCause], Ask()] = field(default_factory=list)
     candidates: Annotated[list[Candidate], Ask()] = field(default_factory=list)
     overview: Annotated[str, Ask("Markdown for the author")] = ""
+    combined_fix: Annotated[str, Ask("Markdown for the author")] = ""
 
 
 @dataclass(frozen=True)

@@ -189,6 +189,7 @@ class Findings(Reviewed):
     angles: list[Angle] = field(default_factory=list)
     discussion: Comparison = field(default_factory=Comparison)
     overview: str = ""  # Stage 3's words to the author, from before the vote
+    combined_fix: str = ""  # its fixes as one patch, and what trying that showed
     # The items that stand and that the generalist did not propose. None if it did not report.
     beyond_generalist: Optional[list[int]] = None
 
