@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import textwrap
 from collections import deque
 
 from .document import Block, Bullets, Code, Line, Rule, Styled, Table
@@ -68,19 +67,20 @@ def _spell_out_links(text: str) -> Styled:
 def _take_code(lines: deque[str], fence: re.Match[str]) -> Code:
     """Takes a fenced block of code, up to its closing fence.
 
-    As in CommonMark, a fence that is indented four more spaces is part of the code.
+    As in CommonMark, each line loses only the fence's own indent, which keeps a patch valid, and a
+    fence that is indented four more spaces is part of the code.
     """
-    too_deep = " " * (len(fence[0]) - len(fence[0].lstrip()) + 4)
+    indent = len(fence[0]) - len(fence[0].lstrip())
     lines.popleft()
     code = []
     while lines:
         line = lines.popleft()
         is_fence = line.strip().startswith(fence[1]) and not line.strip(" \t`~")
-        if is_fence and not line.startswith(too_deep):
+        if is_fence and not line.startswith(" " * (indent + 4)):
             break
-        code.append(line)
+        code.append(line[:indent].lstrip() + line[indent:])
     language = "" if fence[2].lower() in _DRAWN else fence[2]
-    return Code(textwrap.dedent("\n".join(code)), language or "text")
+    return Code("\n".join(code), language or "text")
 
 
 def _take_list(lines: deque[str]) -> Bullets:
