@@ -62,14 +62,14 @@ def test_the_overview_goes_when_a_finding_is_dismissed(council):
     assert OVERVIEW not in council("report", run, "--format", "summary").out
 
 
-@pytest.mark.parametrize(("flags", "findings"), [(["--fix"], 1), ([], 51)])
+@pytest.mark.parametrize(("flags", "findings"), [(["--fix"], 1), ([], 101)])
 def test_it_is_not_asked_for_before_a_fix_or_of_one_batch(council, flags, findings):
     review(council, *flags, findings=findings)
     assert "write_up" not in council.prompts["discuss"]
 
 
 def test_an_ordinary_review_with_many_duplicates_is_still_written_up(council):
-    review(council, findings=50)
+    review(council, findings=100)
     assert "write_up" in council.prompts["discuss"] and "discuss-batch-2" not in council.prompts
 
 

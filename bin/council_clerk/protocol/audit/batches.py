@@ -9,8 +9,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 BATCH_SIZE = 40
-# Three thorough reviews of an ordinary change can pass 40 candidates, most of them duplicates.
-MOST_UNSPLIT = 50
+MOST_UNSPLIT = 50  # a list that is only a little longer than one batch is not worth two
 
 
 def count_batches(findings: int, size: int = BATCH_SIZE) -> int:

@@ -14,7 +14,7 @@ from ..forms import NONE, Form
 from ..prompts import as_data
 from ..replies import Fault, Reading
 from ..result import cites_falsely
-from .batches import batch_task_id, file_of, split_into_batches
+from .batches import MOST_UNSPLIT, batch_task_id, file_of, split_into_batches
 from .docket import Docket
 from .replies import Assessment, Candidate, Comparison, Discussion
 from .retries import restore_candidates
@@ -34,9 +34,11 @@ def check_candidates(desk: Desk, docket: Docket, conditions: Mapping[str, list[s
     for number, dismissal in enumerate(desk.texts.dismissals, 1):
         docket.dismissals[f"X{number}"] = dismissal
     candidates = list(docket.candidates.values())
-    batches = split_into_batches(
-        candidates, lambda each: each.where, most_batches(desk.plan), size=CHECKED_AT_ONCE
-    )
+    batches = [candidates]
+    if not _writes_up(desk, docket):
+        batches = split_into_batches(
+            candidates, lambda each: each.where, most_batches(desk.plan), size=CHECKED_AT_ONCE
+        )
     tasks = []
     for number, batch in enumerate(batches, 1):
         tasks.append(_discussion_task(desk, docket, batch, number, conditions))
@@ -86,7 +88,7 @@ def _discussion_task(
         if can_be_run(candidate.proof):
             files[f"{candidate.id}.sh"] = candidate.proof
     angles = {angle.id: [angle.angle, angle.summary or "did not report"] for angle in docket.angles}
-    writes_up = _needs_write_ups(desk, docket, batch)
+    writes_up = _writes_up(desk, docket)
     form = _discussion_form(desk, ids, list(dismissals), writes_up)
     prompt = prompter.prompt(
         DISCUSSION.name,
@@ -114,14 +116,16 @@ def _discussion_task(
     )
 
 
-def _needs_write_ups(desk: Desk, docket: Docket, batch: Sequence[Candidate]) -> bool:
-    """Whether the seat also writes the review up for the change's author.
+def _writes_up(desk: Desk, docket: Docket) -> bool:
+    """Whether one seat takes every finding, and also writes the review up for the change's author.
 
-    Only a seat that sees every finding can, and it is wasted if a fixer is about to take them.
+    That is wasted if a fixer is about to take them.
     """
     plan = desk.plan
-    sees_all = len(batch) == len(docket.candidates)
-    return plan.reviews_a_change and sees_all and not (plan.audit.then_fix or plan.reopens)
+    # Researchers who all read the same change mostly report the same faults.
+    most = MOST_UNSPLIT if plan.audit.parts else 2 * MOST_UNSPLIT
+    is_wanted = plan.reviews_a_change and not (plan.audit.then_fix or plan.reopens)
+    return is_wanted and len(docket.candidates) <= most
 
 
 def _discussion_form(
