@@ -132,7 +132,7 @@ def test_the_patch_says_which_of_its_findings_fell(council):
     summary = written(
         council, {"write_up": WRITE_UP}, lesser, proposed="low", rejected=2, combined_fix=PATCH
     )
-    assert "You can leave out any part that is for" in summary and "+first = 3" in summary
+    assert "has since been rejected or closed" in summary and "+first = 3" in summary
 
 
 def test_there_is_no_patch_when_nothing_is_to_be_fixed(council):

@@ -67,7 +67,8 @@ def combined_fix_blocks(findings: Findings) -> list[Block]:
     blocks: list[Block] = [Heading(2, "The fixes as one patch")]
     gone = [each for each in list_findings(findings) if each.item.write_up and not each.counts]
     if titles := [f'"{finding.item.title.rstrip(".")}"' for finding in gone]:
-        blocks.append(Line("", f"You can leave out any part that is for {first_few(titles)}."))
+        note = f"It may also cover what has since been rejected or closed: {first_few(titles)}."
+        blocks.append(Line("", note))
     return blocks + markdown_blocks(findings.combined_fix)
 
 
