@@ -217,3 +217,13 @@ def test_an_answers_lists_tables_and_code_keep_their_form(council):
         "```sql\nSELECT * FROM t;\n```"
     )
     assert text in panel(council, "--no-solo", answer=text)["summary"]
+
+
+@pytest.mark.parametrize(
+    ("own_words", "ending"),
+    [("", 'the AI advised otherwise: "Wait."'), ("Sem debate, escolheu esperar.", "esperar.")],
+)
+def test_the_summary_says_when_the_vote_overruled_every_draft(council, own_words, ending):
+    drafts = [{**each, "decision": "Wait."} for each in judged("NO", "NO", "NO")]
+    result = panel(council, drafts=drafts, best_draft=0, answer="Go.", overruled=own_words)
+    assert result["summary"].endswith(ending)

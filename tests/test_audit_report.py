@@ -61,7 +61,7 @@ def test_a_short_summary_has_each_finding_whole_and_no_jargon():
     summary = show(make_result(items[::-1]))
     assert (
         summary.splitlines()[2] == "**5 problems to fix: 2 critical, 1 high, 1 medium and 1 low. "
-        "Do not merge it until you have fixed those rated medium or above.**"
+        "Do not merge it yet, above all because of #1, #2 and #3.**"
     )
     assert re.findall(r"^## (\d+)\.", summary, re.M) == ["1", "2", "3", "4", "5"]
     for text in (items[0].given, items[0].happens, items[0].should):

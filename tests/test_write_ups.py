@@ -98,12 +98,11 @@ def written(council, *statuses, proposed="medium", rejected=0, groups=(), **more
 ONE_CAUSE = [{"ids": ["A1-i1", "A1-i3"], "cause": "An index is off.", "fix": "Drop the slice."}]
 
 
-def test_findings_of_one_cause_are_told_once_and_numbered_together(council):
+def test_a_write_up_never_hides_the_fix_of_another_finding_of_its_cause(council):
     statuses = [{"write_up": WRITE_UP}, {"write_up": "Another."}, {"severity": "low"}]
     summary = written(council, *statuses, causes=ONE_CAUSE)
-    assert re.findall(r"(?m)^(##|-) \**(\d)\.", summary) == [("##", "1"), ("-", "2"), ("##", "3")]
-    assert summary.count("It skips") == 1 and "Action" not in summary
-    assert summary.index("(low)") < summary.index("Another.")
+    assert re.findall(r"(?m)^## (\d)\.", summary) == ["1", "2", "3"]
+    assert "Drop the slice." in summary and "The same cause" not in summary
 
 
 def test_a_finding_with_its_own_write_up_keeps_its_place_by_severity(council):
@@ -140,7 +139,7 @@ def test_there_is_no_patch_when_nothing_is_to_be_fixed(council):
     assert "first = 3" not in summary
 
 
-def test_a_finding_keeps_its_own_fix_when_the_write_up_that_covered_it_goes(council):
+def test_a_finding_keeps_its_own_fix_when_another_of_its_cause_is_rejected(council):
     statuses = [{"write_up": WRITE_UP}, {"write_up": "Another."}, {}]
     summary = written(council, *statuses, causes=ONE_CAUSE, rejected=1)
     for text in (summary, council("report", "--format", "comment").out):

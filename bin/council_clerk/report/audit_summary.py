@@ -88,9 +88,12 @@ def _say_what_comes_first(run: RunFacts, findings: Findings) -> str:
     blocking = [each for each in counting if at_least(each.severity, findings.now.fail_on)]
     if not blocking:
         return "" if missing_coverage(findings.now) or findings.now.changed else "They can wait."
+    serious = [each.number for each in counting if at_least(each.severity, "high")]
+    if 0 < len(serious) < len(counting):
+        return f"Do not merge it yet, above all because of {format_numbers(serious)}."
     if len(blocking) == len(counting):
         return "Do not merge it yet."
-    return f"Do not merge it until you have fixed those rated {findings.now.fail_on} or above."
+    return f"Before merging, fix those rated {findings.now.fail_on} or above."
 
 
 def state_verdict(findings: Findings) -> str:

@@ -118,6 +118,8 @@ def _overruled_drafts_sentence(verdict: Verdict) -> str:
     """What the drafts advised, if the vote went against all of them. That is real dissent too."""
     if not (verdict.chair and verdict.advice and verdict.advice.origin == "rewritten"):
         return ""
+    if verdict.chair.overruled:
+        return verdict.chair.overruled
     decisions = dict.fromkeys(
         f'"{each.decision}"' for each in verdict.chair.drafts if each.decision
     )

@@ -1,6 +1,6 @@
 """The findings in a summary: a few whole, a few more in a line each, and the rest counted.
 
-A finding with no write-up of its own is told under the most serious one that shares its cause.
+Findings that share a cause are told as one, unless Stage 3 wrote them up apart.
 """
 
 from __future__ import annotations
@@ -71,17 +71,13 @@ def choose_shortlist(listed: Sequence[Finding]) -> Shortlist:
 
 
 def _group_by_cause(ranked: Sequence[Finding]) -> list[list[Finding]]:
-    """The findings in their given order, each leading a group or joining its cause's first."""
-    groups: list[list[Finding]] = []
-    first_of_cause: dict[int, int] = {}
+    """The findings in their given order, with those of one cause together at the first of them."""
+    groups: dict[tuple[int, ...], list[Finding]] = {}
     for finding in ranked:
-        cause = finding.shared_cause.items[0] if finding.shared_cause else finding.number
-        if cause in first_of_cause and not finding.item.write_up:
-            groups[first_of_cause[cause]].append(finding)
-        else:
-            first_of_cause.setdefault(cause, len(groups))
-            groups.append([finding])
-    return groups
+        cause = None if finding.item.write_up else finding.shared_cause
+        key = tuple(cause.items) if cause else (finding.number,)
+        groups.setdefault(key, []).append(finding)
+    return list(groups.values())
 
 
 def finding_blocks(run: RunFacts, listed: Sequence[Finding]) -> list[Block]:
@@ -106,17 +102,17 @@ def _cause_blocks(run: RunFacts, group: Sequence[Finding], shows_proof: bool) ->
     opening = lines_with_text(
         Line("Where", _describe_place(lead)), Line("Now", describe_standing(lead))
     )
-    effects = list_of([_effect_line(finding) for finding in others])
-    if effects:
-        effects.insert(0, Line("", "The same cause is behind:"))
     if lead.item.write_up:
         # Voters never saw this fix, so their note on the proposed one would only confuse.
         closing = lines_from_vote(lead, with_note=False) + _rule_lines(run, lead)
-        return [heading, *opening, *markdown_blocks(lead.item.write_up), *closing, *effects]
+        return [heading, *opening, *markdown_blocks(lead.item.write_up), *closing]
     fix = [Line("Fix", lead.item.action)]
     if cause := lead.shared_cause:
         fix = [Line("Cause", cause.cause), Line("Fix", cause.fix)]
     lines = [*opening, *describe_fault(lead.item), *fix, *lines_from_vote(lead)]
+    effects = list_of([_effect_line(finding) for finding in others])
+    if effects:
+        effects.insert(0, Line("", "The same cause is behind:"))
     proof = _proof_blocks(lead) if shows_proof else []
     return [heading, Bullets(lines + _rule_lines(run, lead)), *proof, *effects]
 

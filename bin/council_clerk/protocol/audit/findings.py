@@ -155,9 +155,8 @@ def _renumber_as_shown(docket: Docket, items: list[Item]) -> list[Item]:
     counting.sort(key=lambda item: (not item.first_standing().is_open, item.rank, item.item))
     still_open = [item for item in counting if item.first_standing().is_open]
     places = {item.item: place for place, item in enumerate(counting)}
-    told_apart = {item.item for item in counting if item.write_up}
-    for cause in _root_causes(docket, still_open):
-        places.update(dict.fromkeys(set(cause.items) - told_apart, places[cause.items[0]]))
+    for cause in _root_causes(docket, [item for item in still_open if not item.write_up]):
+        places.update(dict.fromkeys(cause.items, places[cause.items[0]]))
     counting.sort(key=lambda item: places[item.item])
     others = sorted({item.item for item in items} - {item.item for item in counting})
     in_order = [item.item for item in counting] + others

@@ -67,7 +67,7 @@ def _chair_form(desk: Desk, minutes: Minutes, choice: str) -> Form[Account]:
     has_dissenter = any(said.choice not in (choice, ABSTAIN) for said in minutes.final.values())
     without = []
     if not chooses_a_draft:
-        without += ["drafts", "best_draft", "edits"]
+        without += ["drafts", "best_draft", "edits", "overruled"]
     if not choice:
         without.append("count_sentence")
     if not (choice and has_dissenter):

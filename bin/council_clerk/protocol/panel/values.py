@@ -173,6 +173,13 @@ class Account:
             "saying that it was they; a plain sentence of 25 words, with no name or rival plan"
         ),
     ] = ""
+    overruled: Annotated[
+        str,
+        Ask(
+            "only if no draft agrees, shown after the answer, in its language: that the AI chose "
+            "otherwise when asked without a debate, and why; a plain sentence of 30 words"
+        ),
+    ] = ""
     settled_by: Annotated[
         str, Ask("the fact or test that would settle the main doubt; 25 words")
     ] = ""
