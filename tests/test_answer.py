@@ -165,7 +165,9 @@ def test_while_a_draft_agrees_neither_a_rewrite_nor_another_draft_is_accepted(co
 
 def test_the_summary_says_when_the_vote_overruled_every_draft(council):
     drafts = [{**each, "decision": "Use a flag."} for each in judged("NO", "NO", "NO")]
-    summary = panel(council, drafts=drafts, best_draft=0, answer="Ship it now.")["summary"]
+    summary = panel(council, drafts=drafts, best_draft=0, answer="Ship it now.", overruled="")[
+        "summary"
+    ]
     assert summary.endswith('without the debate, the AI advised otherwise: "Use a flag."')
     drafts[0]["agrees"] = "YES"
     assert "otherwise" not in panel(council, drafts=drafts, best_draft=1)["summary"]
@@ -219,11 +221,10 @@ def test_an_answers_lists_tables_and_code_keep_their_form(council):
     assert text in panel(council, "--no-solo", answer=text)["summary"]
 
 
-@pytest.mark.parametrize(
-    ("own_words", "ending"),
-    [("", 'the AI advised otherwise: "Wait."'), ("Sem debate, escolheu esperar.", "esperar.")],
-)
-def test_the_summary_says_when_the_vote_overruled_every_draft(council, own_words, ending):
-    drafts = [{**each, "decision": "Wait."} for each in judged("NO", "NO", "NO")]
-    result = panel(council, drafts=drafts, best_draft=0, answer="Go.", overruled=own_words)
-    assert result["summary"].endswith(ending)
+def test_the_chair_may_tell_of_overruled_drafts_in_the_users_language(council):
+    told = "Sem debate, a IA escolheu esperar."
+    drafts = [{**each, "decision": "Esperar."} for each in judged("NO", "NO", "NO")]
+    assert panel(council, drafts=drafts, best_draft=0, answer="Vá.", overruled=told)[
+        "summary"
+    ].endswith(f"recommendation. {told}")
+    assert told not in panel(council, overruled=told)["summary"]

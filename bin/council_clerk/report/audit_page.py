@@ -19,6 +19,7 @@ from . import audit, audit_summary
 from .document import Block, Bullets, Code, Fold, Heading, Line
 from .findings import Finding, describe_cause, describe_finding, list_findings
 from .html import render_blocks, render_inline, wrap_page
+from .overview import combined_fix_blocks
 from .places import Locator, Place, StoredCode, place_of_citation
 from .prose import markdown_blocks
 
@@ -34,7 +35,7 @@ def render_audit_page(
     # The sort is stable, so each group stays in number order.
     listed = sorted(list_findings(findings), key=lambda each: (not each.counts, not each.is_closed))
     about: list[Block] = [
-        *audit_summary.combined_fix_blocks(findings),
+        *combined_fix_blocks(findings),
         *since,
         Heading(2, "About this review"),
         Bullets(audit_summary.about_lines(run, findings, closed_shown=0)),

@@ -8,10 +8,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..model import HOST
-from ..protocol.audit.replies import REFUTED
-from ..protocol.audit.values import Findings, Item, at_least, worst_of
+from ..protocol.audit.values import Findings, Item, at_least
 from ..protocol.gate import missing_coverage
-from ..protocol.result import VERIFIED, RunFacts, cites_falsely
+from ..protocol.result import VERIFIED, RunFacts
 from ..protocol.status import Reviewed
 from ..text import count_of
 from . import common
@@ -25,6 +24,7 @@ from .findings import (
     format_numbers,
     list_findings,
 )
+from .overview import combined_fix_blocks, current_overview
 from .places import NEARBY_LINES
 from .prose import markdown_blocks
 from .shortlist import finding_blocks
@@ -54,22 +54,9 @@ def opening_blocks(run: RunFacts, findings: Findings) -> list[Block]:
     )
     verdict = Line(f"{state_verdict(findings)} {_say_what_comes_first(run, findings)}".strip())
     blocks = [_title_heading(run), verdict, *list_of(lines)]
-    if overview := _current_overview(findings):
+    if overview := current_overview(findings):
         blocks += [Heading(2, "Overview"), *markdown_blocks(overview)]
     return blocks
-
-
-def combined_fix_blocks(findings: Findings) -> list[Block]:
-    """The patch that Stage 3 tried, for as long as the review stands as that seat saw it."""
-    counting = any(finding.counts for finding in list_findings(findings))
-    if not (counting and findings.combined_fix and _stands_as_written(findings)):
-        return []
-    blocks: list[Block] = [Heading(2, "The fixes as one patch")]
-    gone = [each for each in list_findings(findings) if each.item.write_up and not each.counts]
-    if titles := [f'"{finding.item.title.rstrip(".")}"' for finding in gone]:
-        note = f"It may also cover what has since been rejected or closed: {first_few(titles)}."
-        blocks.append(Line("", note))
-    return blocks + markdown_blocks(findings.combined_fix)
 
 
 def _say_if_reproduced(findings: Findings) -> str:
@@ -211,40 +198,9 @@ def _say_why_rejected(item: Item) -> str:
     return f'"{item.title.rstrip(".")}": {reason}'
 
 
-def _current_overview(findings: Findings) -> str:
-    """Stage 3's overview, unless the vote or anything since may have made it untrue."""
-    return findings.overview if _stands_as_written(findings) else ""
-
-
-def _stands_as_written(findings: Findings) -> bool:
-    """Whether the files, and the findings that matter most, are as Stage 3 left them.
-
-    What becomes of a lesser finding does not change what that seat said of the whole.
-    """
-    bar = "high" if any(item.is_serious for item in findings.items) else "medium"
-    for finding in list_findings(findings):
-        is_as_written = not finding.is_closed and _vote_bore_out(finding)
-        matters = at_least(finding.item.worst_rating, bar)
-        if finding.item.from_check or (matters and not is_as_written):
-            return False
-    return not findings.now.changed
-
-
-def _vote_bore_out(finding: Finding) -> bool:
-    """Whether a finding ended as Stage 3 left it: refuted, or kept at Stage 3's severity."""
-    item = finding.item
-    checks = [check for source in item.sources for check in source.checks]
-    if any(cites_falsely(check.citations) for check in checks):
-        return False  # the clerk has set that check's verdict aside
-    if item.status == REFUTED:
-        return not (finding.counts or item.write_up)
-    rated = worst_of(source.severity for source in item.sources)
-    return item.decision == "KEPT" and finding.severity == rated
-
-
 def _generalists_account(findings: Findings) -> str:
     """What the reviewer of the whole request says that it read, ran and found sound."""
-    if _current_overview(findings):  # which says the same, after every reviewer has reported
+    if current_overview(findings):  # which says the same, after every reviewer has reported
         return ""
     return "".join(angle.summary or "" for angle in findings.angles if angle.generalist)
 

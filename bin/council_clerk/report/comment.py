@@ -20,6 +20,7 @@ from .findings import (
 )
 from .layouts import build_document
 from .markdown import render_markdown
+from .overview import combined_fix_blocks
 from .places import Locator, folder_in_repository, path_from_root
 from .prose import markdown_blocks
 from .public import make_inert, without_local_paths
@@ -67,7 +68,7 @@ def audit_parts(
     written = {number: text for number, text in fold_write_ups(findings).items() if number in texts}
     write_ups = _keep_what_fits(written, room)
     room -= _size_of(list(write_ups.values()))
-    patch = publish_blocks(audit_summary.combined_fix_blocks(findings))
+    patch = publish_blocks(combined_fix_blocks(findings))
     if _size_of(patch) > room:
         patch = []
     folds = {each.number: fold_evidence(each) for each in ranked if each.number in texts}
