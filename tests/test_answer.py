@@ -51,7 +51,7 @@ def test_a_drafts_own_decision_goes_on_the_ballot_with_its_reason_and_has_no_vot
     assert "lock_timeout" not in council.prompts["r2-ada"]
 
 
-@pytest.mark.parametrize("option", ["A", "NEW", "ABSTAIN", ""])
+@pytest.mark.parametrize("option", ["A", "a", "NEW", "A or B", "Z", ""])
 def test_members_are_not_sent_the_reason_of_a_draft_that_takes_no_other_side(council, option):
     draft = {"answer": DRAFT, "option": option, "reason": "It is safer."}
     result = council.host(*YES_NO, "Go?", seat=editing({"solo": draft}))
@@ -165,7 +165,7 @@ def test_while_a_draft_agrees_neither_a_rewrite_nor_another_draft_is_accepted(co
 
 def test_the_summary_says_when_the_vote_overruled_every_draft(council):
     drafts = [{**each, "decision": "Use a flag."} for each in judged("NO", "NO", "NO")]
-    summary = panel(council, drafts=drafts, best_draft=0, answer="Ship it now.", overruled="")[
+    summary = panel(council, drafts=drafts, best_draft=0, answer="Ship it now.", overruled="N/A")[
         "summary"
     ]
     assert summary.endswith('without the debate, the AI advised otherwise: "Use a flag."')

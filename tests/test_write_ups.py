@@ -127,11 +127,24 @@ def test_the_patch_that_was_tried_is_given_until_the_files_change(council):
 
 
 def test_the_patch_says_which_of_its_findings_fell(council):
-    lesser = {"write_up": "Another.", "severity": "low"}
+    lesser = {"severity": "low"}
     summary = written(
         council, {"write_up": WRITE_UP}, lesser, proposed="low", rejected=2, combined_fix=PATCH
     )
     assert "has since been rejected or closed" in summary and "+first = 3" in summary
+
+
+@pytest.mark.parametrize(
+    ("line", "form"), [('"/home/app/data"', "comment"), ("a\r", "summary"), ("a\fb", "summary")]
+)
+def test_a_patch_that_cannot_be_shown_exactly_is_not_shown(council, line, form):
+    written(council, {"write_up": "A."}, combined_fix=PATCH.replace("first = 2", line))
+    assert "first = 3" not in council("report", "--format", form).out
+
+
+def test_a_cause_keeps_its_fix_when_its_findings_get_a_line_each(council):
+    cause = {"ids": ["A1-i6", "A1-i7"], "cause": "No lock.", "fix": "Take the lock."}
+    assert "One fix for #6 and #7: Take the lock." in written(council, *[{}] * 7, causes=[cause])
 
 
 def test_there_is_no_patch_when_nothing_is_to_be_fixed(council):

@@ -6,8 +6,9 @@ That seat writes before the vote, so the vote, a fix or a dismissal can overtake
 from __future__ import annotations
 
 from ..protocol.audit.replies import REFUTED
-from ..protocol.audit.values import Findings, at_least, worst_of
+from ..protocol.audit.values import Findings, at_least, can_be_run, worst_of
 from ..protocol.result import cites_falsely
+from ..text import escape_controls
 from .common import first_few
 from .document import Block, Heading, Line
 from .findings import Finding, list_findings
@@ -21,15 +22,17 @@ def current_overview(findings: Findings) -> str:
 
 def combined_fix_blocks(findings: Findings) -> list[Block]:
     """The patch that Stage 3 tried, for as long as the review stands as that seat saw it."""
-    counting = any(finding.counts for finding in list_findings(findings))
-    if not (counting and findings.combined_fix and _stands_as_written(findings)):
+    listed, text = list_findings(findings), findings.combined_fix
+    # With a secret masked or a control code spelled out, it is no longer the patch that was tried.
+    is_exact = can_be_run(text) and escape_controls(text) == text
+    if not (is_exact and any(each.counts for each in listed) and _stands_as_written(findings)):
         return []
     blocks: list[Block] = [Heading(2, "The fixes as one patch")]
-    gone = [each for each in list_findings(findings) if each.item.write_up and not each.counts]
+    gone = [each for each in listed if not each.counts and each.item.status != REFUTED]
     if titles := [f'"{finding.item.title.rstrip(".")}"' for finding in gone]:
         note = f"It may also cover what has since been rejected or closed: {first_few(titles)}."
         blocks.append(Line("", note))
-    return blocks + markdown_blocks(findings.combined_fix)
+    return blocks + markdown_blocks(text)
 
 
 def _stands_as_written(findings: Findings) -> bool:

@@ -7,6 +7,7 @@ import re
 from ..protocol.panel.values import ABSTAIN, COUNT_SENTENCE, Statement, Verdict
 from ..protocol.result import VERIFIED, RunFacts
 from ..text import count_of, join_with_and
+from ..voting.votes import is_empty
 from . import common
 from .document import Block, Line, Rule, lines_with_text, list_of
 from .prose import markdown_blocks
@@ -105,7 +106,7 @@ def _dissent_sentence(verdict: Verdict) -> str:
     for said in final_statements(verdict).values():
         if said.choice not in (verdict.choice, ABSTAIN):
             against.setdefault(said.choice, []).append(said)
-    if against and verdict.chair and verdict.chair.disputed:
+    if against and verdict.chair and not is_empty(verdict.chair.disputed):
         return verdict.chair.disputed
     texts, sentences = option_texts(verdict), []
     for letter, backers in against.items():
@@ -118,7 +119,7 @@ def _overruled_drafts_sentence(verdict: Verdict) -> str:
     """What the drafts advised, if the vote went against all of them. That is real dissent too."""
     if not (verdict.chair and verdict.advice and verdict.advice.origin == "rewritten"):
         return ""
-    if verdict.chair.overruled:
+    if not is_empty(verdict.chair.overruled):
         return verdict.chair.overruled
     decisions = dict.fromkeys(
         f'"{each.decision}"' for each in verdict.chair.drafts if each.decision

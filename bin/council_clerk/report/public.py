@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..project import expand_home, repository_root
+from ..protocol.audit.values import Findings
 from ..protocol.result import Outcome, Result
 
 # A path starts here, and not in the middle of a relative path or of a web address.
@@ -46,7 +47,13 @@ def without_local_paths(result: Result[Outcome], project: Path) -> Result[Outcom
             text = pattern.sub(name, text)
         return text
 
-    return Result(_map_texts(result.run, replace_paths), _map_texts(result.outcome, replace_paths))
+    outcome = result.outcome
+    if (
+        isinstance(outcome, Findings)
+        and replace_paths(outcome.combined_fix) != outcome.combined_fix
+    ):
+        outcome = dataclasses.replace(outcome, combined_fix="")  # it would be a different patch
+    return Result(_map_texts(result.run, replace_paths), _map_texts(outcome, replace_paths))
 
 
 def _map_texts(value: Any, change: Callable[[str], str]) -> Any:

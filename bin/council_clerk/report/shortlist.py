@@ -20,6 +20,7 @@ from .findings import (
     describe_fault,
     describe_standing,
     doubt_sentences,
+    format_numbers,
     format_where,
     in_number_order,
     lines_from_vote,
@@ -152,7 +153,10 @@ def _brief_line(finding: Finding, in_long_list: bool) -> Line:
     item = finding.item
     told = [format_where(item)] if in_long_list else [format_where(item), item.given, item.happens]
     parts = [*map(as_sentence, filter(None, told)), *doubt_sentences(item)]
-    return Line(finding.headline, " ".join([*parts, f"Fix: {item.action}"]))
+    fix = f"Fix: {item.action}"
+    if (cause := finding.shared_cause) and finding.number == cause.items[0]:
+        fix = f"One fix for {format_numbers(cause.items)}: {cause.fix}"
+    return Line(finding.headline, " ".join([*parts, fix]))
 
 
 def _file_count_lines(run: RunFacts, ranked: Sequence[Finding]) -> list[Line]:

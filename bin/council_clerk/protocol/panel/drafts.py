@@ -9,7 +9,7 @@ from ..forms import Form
 from ..prompts import as_data
 from ..replies import Fault
 from .steps import DRAFT, draft_seats
-from .values import ABSTAIN, NEW, Draft, Edit, Option
+from .values import Draft, Edit, Option
 
 # One model's drafts from one prompt are nearly alike, which leaves the chair nothing to choose.
 APPROACHES = ("draft-plain", "draft-tested", "draft-practical")
@@ -20,9 +20,6 @@ def draft_tasks(desk: Desk, options: Sequence[Option]) -> list[Task[Draft]]:
     tasks, fill = [], desk.prompter.fill
     for seat, approach in zip(draft_seats(desk.plan), APPROACHES):
         form = Form(kind=Draft, step=DRAFT.name)
-        form.offer("option", [*(option.id for option in options), NEW, ABSTAIN])
-        for option in options:
-            form.know_as(option.text, option.id)
         listed = ""
         if texts := {option.id: option.text for option in desk.plan.shuffled(options, seat)}:
             listed = fill("draft-options", options=as_data(texts))

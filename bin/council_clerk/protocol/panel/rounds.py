@@ -68,7 +68,7 @@ class _Panel:
             if said.choice == NEW:
                 write_ins[member] = said.write_in
         for seat, draft in drafts.items():
-            if draft.option == NEW and draft.write_in:
+            if draft.option.upper() == NEW and draft.write_in:
                 write_ins[seat] = draft.write_in
         collating = len(minutes.opening) >= 2 and steps.has_collator(self.plan)
         minutes.options, letters, minutes.collation = add_write_ins(
@@ -77,7 +77,7 @@ class _Panel:
         for member, said in minutes.opening.items():
             minutes.opening[member] = replace(said, choice=letters.get(member, said.choice))
         for seat, draft in drafts.items():
-            choice = letters.get(seat, draft.option)
+            choice = letters.get(seat, draft.option.upper())
             if any(option.id == choice for option in minutes.options):
                 minutes.drafters_reasons.setdefault(choice, []).append(draft.reason)
 

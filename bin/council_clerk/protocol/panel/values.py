@@ -110,7 +110,8 @@ class Draft:
     """One seat's full answer, and where it stands on the ballot. It is not a vote."""
 
     answer: Annotated[str, Ask("your whole answer, in Markdown", needed=True)]
-    option: Annotated[str, Ask("the option that it comes to, on whatever terms")] = ""
+    # Free text, so that a slip here cannot cost the answer. An unknown letter is ignored.
+    option: Annotated[str, Ask("the letter of the option it comes to, on any terms, or NEW")] = ""
     write_in: Annotated[str, Ask(_WRITE_IN)] = ""
     reason: Annotated[str, Ask("what decided it against the runner-up; 40 words")] = ""
 
