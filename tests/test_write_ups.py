@@ -131,7 +131,7 @@ def test_the_patch_says_which_of_its_findings_fell(council):
     summary = written(
         council, {"write_up": WRITE_UP}, lesser, proposed="low", rejected=2, combined_fix=PATCH
     )
-    assert "has since been rejected or closed" in summary and "+first = 3" in summary
+    assert "turned out not to need a fix" in summary and "+first = 3" in summary
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def combined_fix_blocks(findings: Findings) -> list[Block]:
     blocks: list[Block] = [Heading(2, "The fixes as one patch")]
     gone = [each for each in listed if not each.counts and each.item.status != REFUTED]
     if titles := [f'"{finding.item.title.rstrip(".")}"' for finding in gone]:
-        note = f"It may also cover what has since been rejected or closed: {first_few(titles)}."
+        note = f"Skip any part for these, which turned out not to need a fix: {first_few(titles)}."
         blocks.append(Line("", note))
     return blocks + markdown_blocks(text)
 
