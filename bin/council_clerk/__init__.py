@@ -1,3 +1,3 @@
 """The clerk: request -> planning -> protocol <-> seats, kept in the record, told in the report."""
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
