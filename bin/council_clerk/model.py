@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, Optional, TypeVar
 Json = dict[str, Any]
 T = TypeVar("T")
 
-FORMAT = 3
+FORMAT = 4
 HOST = "host"
 DIFF = "git diff"  # how the name of an attached diff starts
 OUTSIDE = "outside/"  # how the name of a file from outside the project starts

@@ -11,7 +11,7 @@ from ..engine.result import result_of
 from ..engine.status import current_result
 from ..engine.verify import can_rebuild, find_faults
 from ..errors import UsageError
-from ..model import FORMAT, Json
+from ..model import Json
 from ..record.decisions import find_run, follow_ups
 from ..record.events import ItemOutcome, Outcome
 from ..record.run import Damaged, Run
@@ -82,9 +82,9 @@ def verify(argv: Sequence[str]) -> int:
 
 
 def _current_json(run: Run) -> Json:
-    """A run's result with its present standing. That of an older format keeps every stored key."""
+    """A run's result with its present standing. That of format 1 or 2 keeps every stored key."""
     current = current_result(run).as_json()
-    if run.plan.format == FORMAT:
+    if run.plan.format >= 3:
         return current
     return {**run.result(), **{key: current[key] for key in current.keys() & {"now"}}}
 
