@@ -21,8 +21,9 @@ from council_clerk.protocol.panel import rounds
 from council_clerk.protocol.panel.chair import MOST_EDITS, chair_task, numbered_drafts
 from council_clerk.protocol.panel.drafts import apply_edits, place_edits
 from council_clerk.protocol.panel.minutes import Minutes
+from council_clerk.protocol.panel.replies import Account
 from council_clerk.protocol.panel.steps import DRAFT_SEATS
-from council_clerk.protocol.panel.values import Account, Advice, Verdict
+from council_clerk.protocol.panel.values import Advice, Verdict
 from council_clerk.protocol.replay import replay_protocol
 from council_clerk.protocol.replies import parse_reply
 from council_clerk.record.run import Run

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..protocol.panel.values import ABSTAIN, Account, Speaker, Statement, Verdict
+from ..protocol.panel.replies import ABSTAIN, Account, Statement
+from ..protocol.panel.values import Speaker, Verdict
 from ..protocol.result import RunFacts
 from ..text import count_of, join_with_and
 from . import common

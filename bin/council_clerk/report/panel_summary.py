@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ..protocol.panel.values import ABSTAIN, COUNT_SENTENCE, Statement, Verdict
+from ..protocol.panel.replies import ABSTAIN, COUNT_SENTENCE, Statement
+from ..protocol.panel.values import Verdict
 from ..protocol.result import VERIFIED, RunFacts
 from ..text import count_of, join_with_and
 from ..voting.votes import is_empty

@@ -23,6 +23,7 @@ from .values import can_be_run, places_of
 
 MOST_DISMISSALS = 60  # shown to one seat
 FINDINGS_A_MINUTE = 15
+WRITING_MINUTES = 3  # for the write-ups and the patch
 CHECKED_AT_ONCE = 20  # a check takes about twice as long as a vote, so its batches are smaller
 
 
@@ -89,6 +90,7 @@ def _discussion_task(
             files[f"{candidate.id}.sh"] = candidate.proof
     angles = {angle.id: [angle.angle, angle.summary or "did not report"] for angle in docket.angles}
     writes_up = _writes_up(desk, docket)
+    minutes = max(1, len(batch) // FINDINGS_A_MINUTE) + (WRITING_MINUTES if writes_up else 0)
     form = _discussion_form(desk, ids, list(dismissals), writes_up)
     prompt = prompter.prompt(
         DISCUSSION.name,
@@ -97,7 +99,7 @@ def _discussion_task(
         hunks="" if prompter.brief_has_diff else prompter.hunks_section(places),
         angles=as_data(angles),
         candidates=as_data(shown),
-        time=count_of(max(1, len(batch) // FINDINGS_A_MINUTE) + 3 * writes_up, "minute"),
+        time=count_of(minutes, "minute"),
         rerun=fill("rerun", folder=plan.proofs_folder) if files else "",
         origin=fill("origin") if plan.reviews_a_change else "",
         dismissals=fill("dismissals", dismissals=as_data(dismissals)) if dismissals else "",

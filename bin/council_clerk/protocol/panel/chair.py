@@ -15,8 +15,9 @@ from ..prompts import Prompter, as_data
 from ..replies import Fault, Reading
 from .drafts import apply_edits, place_edits
 from .minutes import Minutes
+from .replies import ABSTAIN, Account
 from .steps import CHAIR
-from .values import ABSTAIN, Account, Advice, Verdict
+from .values import Advice, Verdict
 from .views import chair_view, options_shown_to
 
 MOST_EDITS = 8

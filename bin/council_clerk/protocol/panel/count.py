@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..result import UNVERIFIED
-from .values import ABSTAIN, Count, Verdict
+from .replies import ABSTAIN
+from .values import Count, Verdict
 
 
 class CountOutcome(NamedTuple):

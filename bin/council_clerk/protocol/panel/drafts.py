@@ -8,8 +8,9 @@ from ..desk import Desk, Task
 from ..forms import Form
 from ..prompts import as_data
 from ..replies import Fault
+from .replies import Draft, Edit
 from .steps import DRAFT, draft_seats
-from .values import Draft, Edit, Option
+from .values import Option
 
 # One model's drafts from one prompt are nearly alike, which leaves the chair nothing to choose.
 APPROACHES = ("draft-plain", "draft-tested", "draft-practical")

@@ -10,7 +10,7 @@ from typing import Any
 from ...text import count_words, letters_only
 from ..forms import asked_fields
 from ..replies import Fault
-from .values import ABSTAIN, NEW, Statement
+from .replies import ABSTAIN, NEW, Statement
 
 QUESTIONER = "socrates"
 HEMLOCK_WORDS = 50

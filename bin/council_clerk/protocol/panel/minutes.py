@@ -9,7 +9,8 @@ from ...model import Plan
 from ...text import letters_only
 from ..forms import NONE
 from ..result import Solo
-from .values import Account, Flip, Option, Statement
+from .replies import Account, Flip, Statement
+from .values import Option
 
 
 @dataclass

@@ -18,8 +18,9 @@ from .count import count_votes, decide_outcome, recount_panel
 from .drafts import draft_tasks
 from .minutes import Minutes
 from .options import add_given_options, add_write_ins
+from .replies import NEW, Flip, Statement
 from .tasks import MemberTasks
-from .values import NEW, Flip, Statement, Verdict
+from .values import Verdict
 from .verdict import build_verdict, rule_on_count
 
 

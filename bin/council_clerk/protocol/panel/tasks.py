@@ -12,8 +12,8 @@ from ..prompts import as_data
 from ..replies import Fault, Reading
 from . import duties
 from .minutes import Minutes
+from .replies import ABSTAIN, NEW, Flip, Statement
 from .steps import CLOSING, CLOSING_PEERS, COUNTERFACTUAL, CROSS, DISSENT, FINAL, OPENING
-from .values import ABSTAIN, NEW, Flip, Statement
 from .views import (
     challenge_to,
     drafters_view,

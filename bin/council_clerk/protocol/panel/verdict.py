@@ -11,16 +11,8 @@ from .chair import final_advice
 from .count import count_votes, decide_outcome, decisive_seats, seat_weight
 from .duties import QUESTIONER
 from .minutes import Minutes
-from .values import (
-    ABSTAIN,
-    LABELS,
-    CommonGround,
-    Counterfactual,
-    Dissent,
-    Speaker,
-    Statement,
-    Verdict,
-)
+from .replies import ABSTAIN, LABELS, Statement
+from .values import CommonGround, Counterfactual, Dissent, Speaker, Verdict
 
 
 def rule_on_count(minutes: Minutes) -> Verdict:

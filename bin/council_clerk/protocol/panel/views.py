@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from ..prompts import as_data
 from .minutes import Minutes
-from .values import Statement
+from .replies import Statement
 
 View = dict[str, object]
 
